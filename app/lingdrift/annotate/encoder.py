@@ -1,0 +1,176 @@
+"""From tokens to unit vectors and pooled features, in batches that suit the device."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+from torch.nn import functional
+
+from lingdrift.annotate import packed
+from lingdrift.annotate.annotation import Encoding, Focus, Request, Tokens
+from lingdrift.annotate.fetch import find_hub_model
+from lingdrift.annotate.hardware import choose_device, choose_dtype
+from lingdrift.annotate.network import Network
+from lingdrift.annotate.options import EncoderIdentity, Runtime, usable_cpus
+from lingdrift.annotate.reference import Transformers
+from lingdrift.annotate.tokenizer import Tokenizer
+from lingdrift.errors import ModelError
+
+log = logging.getLogger(__name__)
+
+CPU_BATCH_TOKENS = 1024  # its activations stay in the processor's cache
+GPU_BATCH_TOKENS = 32_768
+FAST_DEPTH = 0.5
+_MAX_THREADS = torch.get_num_threads()  # torch's own choice: physical cores, or OMP_NUM_THREADS
+
+
+class Encoder:
+    """One caller at a time."""
+
+    def __init__(self, name: str, runtime: Runtime, *, revision: str | None = None, fast: bool = False) -> None:
+        folder, revision = find_hub_model(name, revision)
+        device = choose_device(runtime.device)
+        dtype = choose_dtype(runtime.precision, device)
+        self.threads = runtime.threads or min(_MAX_THREADS, usable_cpus())
+        torch.set_num_threads(self.threads)
+        try:
+            config = json.loads((folder / "config.json").read_text())
+            depth = config.get("num_hidden_layers") or config.get("n_layers") or config["n_layer"]
+            layers = max(1, round(depth * FAST_DEPTH)) if fast else depth
+            # Two thirds of the way up, a probe transfers between domains better than at the top.
+            middle = min(layers, max(1, round(depth * 2 / 3)))
+            self.tokenizer = Tokenizer(folder, config)
+            self.network: Network
+            if runtime.precision != "reference" and packed.supports(config, folder):
+                self.network = packed.PackedRoberta(folder, config, layers, middle, device, dtype)
+            else:
+                self.network = Transformers(folder, layers, middle, device)
+        except (OSError, ValueError, KeyError, SafetensorError) as error:
+            raise ModelError(
+                f"The encoder '{name}' does not load ({error}). Name a Hugging Face encoder such as RoBERTa or BERT; "
+                f"if the download is damaged, delete {folder}."
+            ) from error
+        self.identity = EncoderIdentity(
+            name=name if revision else str(folder.resolve()),
+            revision=revision,
+            fingerprint=_fingerprint(folder, self.tokenizer),
+            layers=layers,
+            probe_layer=middle,
+        )
+        self.batch_tokens = GPU_BATCH_TOKENS if device.type == "cuda" else CPU_BATCH_TOKENS
+        self._means: WeakKeyDictionary[Focus, Tensor] = WeakKeyDictionary()
+
+    @torch.inference_mode()
+    def encode(self, tokens: Sequence[Tokens], requests: Sequence[Request]) -> list[Encoding]:
+        if torch.get_num_threads() != self.threads:  # the setting belongs to the calling thread
+            torch.set_num_threads(self.threads)
+        encodings: dict[int, Encoding] = {}
+        for batch in self._batches(tokens):
+            done = self._encode_or_split([tokens[i] for i in batch], [requests[i] for i in batch])
+            encodings.update(zip(batch, done, strict=True))
+        return [encodings[index] for index in range(len(tokens))]
+
+    def _batches(self, tokens: Sequence[Tokens]) -> Iterator[list[int]]:
+        """Like lengths together, for the routes that pad or attend one length at a time."""
+        left = sum(len(sequence.ids) for sequence in tokens)
+        batch: list[int] = []
+        size = 0
+        for index in sorted(range(len(tokens)), key=lambda i: len(tokens[i].ids)):
+            length = len(tokens[index].ids)
+            # A small remainder rides along, for it would run at a fraction of the speed alone.
+            if batch and size + length > self.batch_tokens and size + left > 1.25 * self.batch_tokens:
+                yield batch
+                batch, size = [], 0
+            batch.append(index)
+            size, left = size + length, left - length
+        if batch:
+            yield batch
+
+    def _encode_or_split(self, tokens: list[Tokens], requests: list[Request]) -> list[Encoding]:
+        try:
+            return self._encode(tokens, requests)
+        except torch.OutOfMemoryError as error:
+            if len(tokens) == 1:
+                raise ModelError("The GPU has no memory for one example. Free some, or pass --device cpu.") from error
+        # Outside the handler, whose traceback holds on to the failed attempt's tensors.
+        self.batch_tokens = min(self.batch_tokens, max(1, sum(len(sequence.ids) for sequence in tokens) // 2))
+        log.warning("Out of memory; batches are now at most %d tokens.", self.batch_tokens)
+        torch.cuda.empty_cache()
+        half = len(tokens) // 2
+        return [
+            *self._encode_or_split(tokens[:half], requests[:half]),
+            *self._encode_or_split(tokens[half:], requests[half:]),
+        ]
+
+    def _encode(self, tokens: list[Tokens], requests: list[Request]) -> list[Encoding]:
+        device = self.network.device
+        lengths = [len(sequence.ids) for sequence in tokens]
+        starts = [0, *accumulate(lengths)]
+        positions = [np.flatnonzero(r.focus.rows[t.ids] >= 0) for t, r in zip(tokens, requests, strict=True)]
+        pooled = [index for index, request in enumerate(requests) if request.pooled]
+        rows = [chosen + start for chosen, start in zip(positions, starts, strict=False)]
+        rows += [np.arange(starts[index], starts[index + 1]) for index in pooled]
+        middle, top = self.network.forward(tokens, torch.from_numpy(np.concatenate(rows)).to(device))
+
+        bounds = [0, *accumulate(map(len, positions))]
+        unit = functional.normalize(top[: bounds[-1]], dim=1)
+        features = _segment_means(middle.float(), lengths)
+        means = iter(_segment_means(top[bounds[-1] :] / 2, [lengths[index] for index in pooled]) if pooled else ())
+        vectors = unit.cpu().numpy() if any(request.focus.means is None for request in requests) else None
+        cosines = self._cosines(unit, tokens, requests, positions)
+        encodings = []
+        for index, request in enumerate(requests):
+            own = slice(bounds[index], bounds[index + 1])
+            reduced = request.focus.means is not None
+            encodings.append(
+                Encoding(
+                    positions=positions[index],
+                    vectors=None if reduced or vectors is None else vectors[own],
+                    cosines=cosines[own].copy() if reduced else None,
+                    features=features[index].copy(),
+                    pooled=next(means).copy() if request.pooled else None,
+                )
+            )
+        return encodings
+
+    def _cosines(
+        self, unit: Tensor, tokens: list[Tokens], requests: list[Request], positions: list[np.ndarray]
+    ) -> np.ndarray:
+        """Each unit vector's dot product with its token's mean, so that one number a token leaves the device."""
+        cosines = unit.new_zeros(len(unit))
+        ids = np.concatenate([sequence.ids[chosen] for sequence, chosen in zip(tokens, positions, strict=True)])
+        counts = [len(chosen) for chosen in positions]
+        for focus in {request.focus for request in requests}:
+            if focus.means is not None:
+                if focus not in self._means:
+                    self._means[focus] = torch.from_numpy(focus.means).to(unit.device)
+                own = np.flatnonzero(np.repeat([request.focus is focus for request in requests], counts))
+                index, rows = (torch.from_numpy(a).to(unit.device) for a in (own, focus.rows[ids[own]]))
+                cosines[index] = torch.linalg.vecdot(unit[index], self._means[focus][rows].float())
+        return cosines.cpu().numpy()
+
+
+def _segment_means(rows: Tensor, lengths: list[int]) -> np.ndarray:
+    counts = torch.tensor(lengths, device=rows.device)
+    sums = rows.new_zeros(len(lengths), rows.shape[1]).index_add_(0, torch.repeat_interleave(counts), rows)
+    return (sums / counts[:, None]).cpu().numpy()
+
+
+def _fingerprint(folder: Path, tokenizer: Tokenizer) -> str:
+    """Samples of the weights are enough: training changes all of them."""
+    digest = hashlib.sha256(tokenizer.vocabulary_json())
+    for path in sorted(folder.glob("*.safetensors")) or sorted(folder.glob("pytorch_model*.bin")):
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            for offset in range(0, size, max(4096, size // 256)):
+                file.seek(offset)
+                digest.update(file.read(4096))
+    return digest.hexdigest()[:32]

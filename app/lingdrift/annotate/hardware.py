@@ -1,0 +1,37 @@
+"""The device and number format to run on."""
+
+import torch
+
+from lingdrift.annotate.options import Precision
+from lingdrift.errors import InputError
+
+_TYPES = {"fp32": torch.float32, "reference": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        device = None
+    if device is None or device.type not in ("cpu", "cuda"):
+        raise InputError(f"Unknown device '{name}'. Use auto, cpu, cuda or cuda:N.")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"torch {torch.__version__} sees no '{name}'. Install a CUDA build, or pass --device cpu.")
+    return device
+
+
+def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
+    if precision == "auto":
+        if device.type == "cuda":
+            return torch.float16
+        return torch.bfloat16 if cpu_has_bf16() else torch.float32
+    if precision not in _TYPES:
+        raise InputError(f"Unknown precision '{precision}'. Use auto, {', '.join(_TYPES)}.")
+    return _TYPES[precision]
+
+
+def cpu_has_bf16() -> bool:
+    """In hardware: emulated bf16 is slower than fp32."""
+    return bool(torch.cpu._is_avx512_bf16_supported())

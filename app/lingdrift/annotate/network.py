@@ -1,0 +1,22 @@
+"""What the encoder asks of a transformer, whichever way it is run."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+from lingdrift.annotate.annotation import Tokens
+
+
+class Hidden(NamedTuple):
+    middle: Tensor  # the probe's layer, for every token
+    top: Tensor  # the sum of the last two layers in float32, for the rows that were asked for
+
+
+class Network(Protocol):
+    device: torch.device
+    description: str
+
+    def forward(self, batch: Sequence[Tokens], rows: Tensor) -> Hidden:
+        """Run the sequences. Their tokens lie end to end, and `rows` indexes into that."""

@@ -1,0 +1,74 @@
+"""Tagging in other processes while this one encodes, so that a GPU or a many-core CPU stays fed."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+
+import torch
+
+from lingdrift.annotate.annotation import Words
+from lingdrift.annotate.tagger import Tagger
+
+_SMALLEST_SHARE = 8  # texts; fewer are quicker tagged than sent
+_tagger: Tagger  # in a pool's process
+
+
+class TaggerPool:
+    def __init__(self, local: Tagger, folder: Path, processes: int) -> None:
+        self._local, self._folder, self._processes = local, folder, processes
+        self._pool: ProcessPoolExecutor | None = None
+
+    def start(self, texts: Sequence[str]) -> Callable[[], list[Words]]:
+        """Begin tagging; the function returned waits for the words."""
+        if not self._processes or len(texts) < 2 * _SMALLEST_SHARE:
+            return lambda: self._local(texts)
+        # Spawned, not forked: neither CUDA nor OpenMP survives a fork.
+        self._pool = self._pool or ProcessPoolExecutor(
+            self._processes, multiprocessing.get_context("spawn"), _load, (self._folder,)
+        )
+        share = max(_SMALLEST_SHARE, -(-len(texts) // self._processes))
+        try:
+            parts = [self._pool.submit(_tag, texts[start : start + share]) for start in range(0, len(texts), share)]
+        except BrokenProcessPool:
+            return lambda: self._without_pool(texts)
+
+        def finish() -> list[Words]:
+            try:
+                return [words for part in parts for words in part.result()]
+            except BrokenProcessPool:
+                return self._without_pool(texts)
+
+        return finish
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def _without_pool(self, texts: Sequence[str]) -> list[Words]:
+        """A process has died. The next batch gets a new pool."""
+        self.close()
+        return self._local(texts)
+
+
+def _load(folder: Path) -> None:
+    global _tagger
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    torch.set_num_threads(1)
+    _tagger = Tagger(folder)
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)
+
+
+def _tag(texts: Sequence[str]) -> list[Words]:
+    return _tagger(texts)

@@ -1,0 +1,69 @@
+"""The encoder's tokens, with character offsets."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tokenizers
+
+from lingdrift.annotate.annotation import MAX_ITEMS, Bools, Ints, Tokens
+
+MAX_CHARS = 16 * MAX_ITEMS  # far more than 512 tokens of real text; it bounds the work on any text
+
+
+class Tokenizer:
+    def __init__(self, folder: Path, config: Mapping[str, Any]) -> None:
+        if (folder / "tokenizer.json").is_file():
+            self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+        else:
+            from transformers import AutoTokenizer
+
+            self._tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
+        reserved = config.get("pad_token_id", 1) + 1 if "roberta" in config.get("model_type", "") else 0
+        self._limit = min(MAX_ITEMS, config.get("max_position_embeddings", MAX_ITEMS + reserved) - reserved)
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(self._limit)
+        self._tokenizer.encode_special_tokens = True  # "<pad>" in a user's text is text
+        self.size: int = self._tokenizer.get_vocab_size()
+
+    def __call__(self, texts: Sequence[tuple[str, str | None]]) -> list[Tokens]:
+        return [self._tokens(text, pair) for text, pair in texts]
+
+    def _tokens(self, text: str, pair: str | None) -> Tokens:
+        encoded = self._tokenizer.encode(text[:MAX_CHARS], pair and pair[:MAX_CHARS])
+        if not encoded.ids:  # a tokenizer that adds no special token; a sequence cannot be empty
+            encoded = self._tokenizer.encode(".")
+        spans = np.array(encoded.offsets, dtype=np.int32)
+        if pair:
+            spans[np.array(encoded.sequence_ids) == 1] += len(text) + 1
+        return Tokens(
+            ids=np.array(encoded.ids, dtype=np.int64),
+            types=np.array(encoded.type_ids, dtype=np.int64),
+            spans=spans,
+            special=np.array(encoded.special_tokens_mask, dtype=bool),
+            truncated=bool(encoded.overflowing) or max(len(text), len(pair or "")) > MAX_CHARS,
+        )
+
+    def vocabulary_json(self) -> bytes:
+        return json.dumps(sorted(self._tokenizer.get_vocab().items())).encode()
+
+    def spellings(self, ids: Iterable[int]) -> list[str]:
+        return [word.strip() for word in self._tokenizer.decode_batch([[int(token)] for token in ids])]
+
+    def whole_words(self, words: Iterable[str]) -> Ints:
+        """The tokens that are one of these words as " word", "Word" or " Word"."""
+        found = set()
+        for word in words:
+            for form in (f" {word}", word.capitalize(), f" {word.capitalize()}"):
+                ids = self._tokenizer.encode(form, add_special_tokens=False).ids
+                if len(ids) == 1:
+                    found.add(ids[0])
+        candidates = sorted(found)
+        # The unknown token spells nothing.
+        return np.array([i for i, word in zip(candidates, self.spellings(candidates), strict=True) if word], np.int64)
+
+    def possible_content(self, stop_words: frozenset[str]) -> Bools:
+        """Every token that some lexicon could make a content token."""
+        return np.array([bool(word) and word.lower() not in stop_words for word in self.spellings(range(self.size))])

@@ -1,0 +1,37 @@
+"""Every error that lingdrift raises on purpose. Each message names the cause and the remedy."""
+
+
+class LingdriftError(Exception):
+    """The root of the tree."""
+
+
+class InputError(LingdriftError, ValueError):
+    """An example, a file or a setting that cannot be used."""
+
+
+class TooLargeError(InputError):
+    """Input beyond one of the stated limits."""
+
+
+class ProfileError(LingdriftError):
+    """A profile that is missing, damaged, newer than this release or made with other models."""
+
+
+class UnknownProfileError(ProfileError):
+    """A profile that the service does not serve."""
+
+
+class ModelError(LingdriftError):
+    """A tagger, encoder or classifier that cannot be found, fetched or run."""
+
+
+class OverloadedError(LingdriftError):
+    """The backlog or the queue is full. The same call will succeed later."""
+
+
+class UnavailableError(LingdriftError):
+    """The service cannot do this now: it is starting, stopping or has no model."""
+
+
+class StoreError(UnavailableError):
+    """The store is away, full or of a newer format."""

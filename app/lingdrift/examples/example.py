@@ -1,0 +1,250 @@
+"""An example and a late label: the same fields in a file row, a request body and the Python API."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
+
+from lingdrift.errors import InputError
+from lingdrift.examples import values
+from lingdrift.examples.limits import MAX_CLASSES, MAX_EMBEDDING, MAX_ID_CHARS, MAX_NAME_CHARS
+
+ALL = "all"  # the segment that holds every example
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+
+
+def _key(value: object, longest: int) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise ValueError("expected a string or a whole number")
+    text = values.encodable(str(value)).strip()
+    if not 0 < len(text) <= longest or _CONTROL.search(text):
+        raise ValueError(f"expected 1 to {longest} characters, none of them a control character")
+    return text
+
+
+def _segment(value: object) -> str:
+    name = _key(str(value) if isinstance(value, float) else value, MAX_NAME_CHARS)
+    if name == ALL:
+        raise ValueError(f"'{ALL}' is reserved for the total; choose another name or leave it out")
+    return name
+
+
+def _probabilities(value: object) -> dict[str, float]:
+    """Read `{class: p}`, a list by class index, or the output of a Hugging Face pipeline or TEI."""
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
+        value = value[0]
+    if _is_scored_label(value):
+        value = [value]
+    pairs: list[tuple[object, object]]
+    if isinstance(value, Mapping):
+        pairs = [(name, p) for name, p in value.items() if p is not None]
+    elif isinstance(value, list | tuple) and all(map(_is_scored_label, value)):
+        pairs = [(entry["label"], entry["score"]) for entry in value]
+    elif isinstance(value, list | tuple):
+        pairs = list(enumerate(value))
+    else:
+        raise ValueError('expected {"class": p, ...} or [{"label": ..., "score": ...}, ...]')
+    if not 0 < len(pairs) <= MAX_CLASSES:
+        raise ValueError(f"expected 1 to {MAX_CLASSES} classes, got {len(pairs)}")
+    probabilities = {values.class_name(name): values.fraction(p) for name, p in pairs}
+    if len(probabilities) < len(pairs):
+        raise ValueError("names one class twice")
+    if not any(probabilities.values()) and len(pairs) > 1:
+        raise ValueError("every probability is 0")
+    return probabilities
+
+
+def _is_scored_label(value: object) -> bool:
+    return isinstance(value, Mapping) and "label" in value and "score" in value
+
+
+def _top_class(output: object) -> object:
+    """The class of a pipeline's default output, which holds the top class alone."""
+    while isinstance(output, list) and len(output) == 1:
+        output = output[0]
+    return output["label"] if isinstance(output, Mapping) and _is_scored_label(output) else None
+
+
+def _schema(*types: str, **more: object) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [{"type": name} for name in types], **more})
+
+
+Text = Annotated[str, AfterValidator(values.encodable)]
+Id = Annotated[str, BeforeValidator(lambda v: _key(v, MAX_ID_CHARS)), _schema("string", "integer")]
+Name = Annotated[str, BeforeValidator(lambda v: _key(v, MAX_NAME_CHARS))]
+Class = Annotated[str, BeforeValidator(values.class_name), _schema("string", "number", "boolean")]
+Verdict = Annotated[float, BeforeValidator(values.verdict), _schema("boolean", "number", minimum=0, maximum=1)]
+Fraction = Annotated[float, BeforeValidator(values.fraction), _schema("number", minimum=0, maximum=1)]
+Probabilities = Annotated[dict[str, float], BeforeValidator(_probabilities), _schema("object", "array")]
+Moment = Annotated[datetime, BeforeValidator(lambda v: values.moment(v)), _schema("string", "number")]
+Embedding = Annotated[
+    list[Annotated[float, Field(allow_inf_nan=False, gt=-1e30, lt=1e30)]],
+    Field(min_length=1, max_length=MAX_EMBEDDING),
+]
+
+
+class Example(BaseModel):
+    """One input of the monitored classifier, with whatever is known of its output."""
+
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    text: Text = Field(description="The classifier's input.")
+    text_pair: Text | None = Field(None, description="The second text of a pair.")
+    id: Id | None = Field(None, description="A repeat counts once, and a late label finds it.")
+    prediction: Class | None = Field(None, description="Derived from `probabilities` if absent.")
+    probabilities: Probabilities | None = Field(
+        None, description="`{class: p}`, or the output of a Hugging Face pipeline or TEI."
+    )
+    confidence: Fraction | None = Field(None, description="The chosen class's probability alone.")
+    embedding: Embedding | None = Field(None, description="The monitored model's own pooled vector.")
+    label: Class | None = Field(None, description="The true class. It never influences an estimate.")
+    correct: Verdict | None = Field(None, description="In place of `label`: a quality from 0 to 1.")
+    profile: Name | None = Field(None, description="Optional while only one profile is served.")
+    segment: Annotated[str, BeforeValidator(_segment)] | None = Field(
+        None, description="A slice, such as a channel or a model version."
+    )
+    timestamp: Moment | None = Field(None, description="When it happened; now, if absent.")
+    record: bool = Field(True, description="`false` scores it without counting it.")
+    explain: bool = Field(False, description="Add the words behind each score to the result.")
+    baselines: bool = Field(False, description="Add the paper's comparison metrics to the result.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_the_top_class(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("prediction") is None:
+            top = _top_class(fields.get("probabilities"))
+            if top is not None:
+                return fields | {"prediction": top}
+        return fields
+
+    @model_validator(mode="after")
+    def _derive_prediction(self) -> Self:
+        if not self.probabilities:
+            return self
+        rest = max(0.0, 1 - sum(self.probabilities.values()))
+        if self.prediction is None:
+            self.prediction = max(self.probabilities, key=self.probabilities.__getitem__)
+            if len(self.probabilities) == 1 and rest > 0.5:
+                raise ValueError(
+                    "probabilities names one class, under 0.5, so the chosen class is unknown; "
+                    "add the other classes or a prediction"
+                )
+        if self.confidence is None:
+            if self.prediction in self.probabilities:
+                self.confidence = self.probabilities[self.prediction]
+            elif len(self.probabilities) == 1:
+                self.confidence = rest  # a binary model that reports one class's probability
+        return self
+
+    @property
+    def outcome(self) -> float | None:
+        """How right the prediction was, where the example says."""
+        return outcome(self.prediction, self.label, self.correct)
+
+    @property
+    def digest(self) -> int:
+        """A 63-bit hash of the input, alike for texts that differ only in case or spacing."""
+        parts = (" ".join(part.casefold().split()) for part in (self.text, self.text_pair or ""))
+        return stable_hash("\0".join(parts))
+
+    def renamed(self, classes: Mapping[str, str]) -> "Example":
+        """The same example with its classes under the names that the profile uses."""
+        update: dict[str, object] = {}
+        if classes:
+            for field in ("prediction", "label"):
+                if (name := getattr(self, field)) in classes:
+                    update[field] = classes[name]
+            if self.probabilities:
+                merged: dict[str, float] = {}
+                for name, p in self.probabilities.items():
+                    new = classes.get(name, name)
+                    merged[new] = min(1.0, merged.get(new, 0.0) + p)
+                update["probabilities"] = merged
+        renamed = self.model_copy(update=update) if update else self
+        if renamed.probabilities and renamed.prediction in renamed.probabilities and renamed.confidence is None:
+            renamed.confidence = renamed.probabilities[renamed.prediction]
+        return renamed
+
+
+class Label(BaseModel):
+    """The truth about an example, whenever it arrives."""
+
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    id: Id
+    label: Class | None = None
+    correct: Verdict | None = None
+    random: bool | None = Field(
+        None,
+        description="`true` if the example was drawn at random; `false` if it surely was not, as with a complaint.",
+    )
+    profile: Name | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.label is None and self.correct is None:
+            raise ValueError("needs `label` or `correct`")
+        return self
+
+
+ExampleLike = Example | str | Mapping[str, Any] | tuple[str, str]
+
+
+def as_example(value: ExampleLike) -> Example:
+    """An example from a text, a pair of texts or a mapping of its fields."""
+    if isinstance(value, Example):
+        return value
+    fields: object = value
+    if isinstance(value, str):
+        fields = {"text": value}
+    elif isinstance(value, tuple) and len(value) == 2:
+        fields = {"text": value[0], "text_pair": value[1]}
+    try:
+        return Example.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(describe(error.errors())) from error
+
+
+def outcome(prediction: str | None, label: str | None, correct: float | None) -> float | None:
+    if correct is not None:
+        return correct
+    return None if label is None or prediction is None else float(label == prediction)
+
+
+def stable_hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1
+
+
+def describe(problems: Sequence[Mapping[str, Any]]) -> str:
+    """pydantic's complaints in one line. It never quotes a text, so it is safe to log."""
+    lines = []
+    for problem in problems[:3]:
+        place = ".".join(str(part)[:40] for part in problem["loc"] if part != "body")
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            message = "unknown field; check its spelling"
+        lines.append(f"{place}: {message}" if place else message)
+    more = f" (and {len(problems) - 3} more)" if len(problems) > 3 else ""
+    return ("; ".join(lines) + more).encode(errors="replace").decode()
+
+
+def class_map(pairs: Mapping[Any, Any]) -> dict[str, str]:
+    """A renaming of classes in their one spelling."""
+    try:
+        return {values.class_name(old): values.class_name(new) for old, new in pairs.items()}
+    except ValueError as error:
+        raise InputError(f"Bad class mapping: {error}.") from error

@@ -1,0 +1,82 @@
+"""What lingdrift says of one example and of a window of them."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
+
+
+class Flag(StrEnum):
+    """Besides these, `<dimension>_undefined` marks each score that is null."""
+
+    EMPTY = "empty"
+    TRUNCATED = "truncated"
+    OUT_OF_RANGE = "out_of_range"
+    NON_ENGLISH = "non_english"
+    UNKNOWN_CLASS = "unknown_class"
+    EMBEDDING_MISMATCH = "embedding_mismatch"
+    FUTURE_TIMESTAMP = "future_timestamp"
+    SEGMENT_LIMIT = "segment_limit"
+
+
+class Contribution(BaseModel):
+    """One term of a drift score. `start` and `end` count Unicode code points in `field`."""
+
+    text: str
+    field: Literal["text", "text_pair"]
+    start: int
+    end: int
+    value: float = Field(description="The term itself: a surprisal in nats, or a cosine distance.")
+    contribution: float = Field(description="The term's part of the score. The parts add up to it.")
+    unusual: bool = Field(description="Whether few terms of in-domain text are this high.")
+    tags: list[str] | None = Field(None, description="The part-of-speech sequence, for structural drift.")
+
+
+class DimensionExplanation(BaseModel):
+    score: float | None
+    perplexity: float | None = Field(description="exp(score), where the score is a cross-entropy.")
+    contributions: list[Contribution] = Field(description="Largest first.")
+
+
+class Result(BaseModel):
+    """Higher drift is further from the training text."""
+
+    id: str
+    profile: str
+    drift: dict[str, float | None]
+    percentile: dict[str, float | None] = Field(description="Against held-out in-domain text, from 0 to 1.")
+    p_correct: float | None
+    estimator: str | None = Field(description="Which estimator gave `p_correct`.")
+    flags: list[str]
+    baselines: dict[str, float | None] | None = None
+    explanation: dict[str, DimensionExplanation] | None = None
+
+    @model_serializer(mode="wrap")
+    def _only_what_was_asked(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        # A return annotation would replace this model in the OpenAPI document.
+        fields: dict[str, Any] = serialize(self)
+        return {k: v for k, v in fields.items() if v is not None or k not in ("baselines", "explanation")}
+
+
+class Interval(BaseModel):
+    value: float
+    lower: float
+    upper: float
+
+
+class Window(BaseModel):
+    """A set of examples. `lower` and `upper` are a 90% band for its true accuracy."""
+
+    examples: int
+    expected_accuracy: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    estimates: dict[str, float | None] = Field(default_factory=dict)
+    drift: dict[str, float | None] = Field(default_factory=dict)
+    labelled: int = 0
+    observed_accuracy: float | None = None
+    bias: float | None = Field(None, description="Expected less observed accuracy, on the labelled examples.")
+    random_labels: int = 0
+    corrected: Interval | None = Field(None, description="PPI++ on the random labels, with its 90% interval.")
+    flags: dict[str, float] = Field(default_factory=dict, description="The share of examples with each flag.")
+    notes: list[str] = Field(default_factory=list, description="Reasons to read this window with care.")

@@ -1,0 +1,82 @@
+"""What every file format is read into."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from lingdrift.errors import InputError
+from lingdrift.examples.columns import FIELDS, recognised
+from lingdrift.examples.values import DateOrder
+
+HEADER_WITHIN = 30  # rows
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read files, where they do not say so themselves."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)  # field -> column name
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    date_order: DateOrder | None = None
+    skip_bad_rows: bool = False
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.columns) - set(FIELDS):
+            raise InputError(f"An example has no field {min(unknown)!r}. Its fields: {', '.join(FIELDS)}.")
+        if self.separator is not None and len(self.separator) != 1:
+            raise InputError(f"A separator is one character, not {self.separator!r}.")
+
+
+class Row(NamedTuple):
+    """One row's cells by column name, or why it has none."""
+
+    place: str  # "line 7"
+    cells: Mapping[str, Any]
+    problem: str | None = None
+
+
+def blank(cells: Iterable[Any]) -> bool:
+    return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells)
+
+
+def header_score(cells: Sequence[Any], options: ReadOptions) -> int:
+    return recognised((cell for cell in cells if isinstance(cell, str)), options.columns)
+
+
+def under_header(
+    grid: Iterable[tuple[str, Sequence[Any] | str]], options: ReadOptions, *, ragged: bool = False
+) -> Iterator[Row]:
+    """Rows of a grid that may have a title above its header. A string in place of cells is a problem."""
+    filled = ((place, cells) for place, cells in grid if isinstance(cells, str) or not blank(cells))
+    head = list(islice(filled, HEADER_WITHIN))
+    scores = [0 if isinstance(cells, str) else header_score(cells, options) for _, cells in head]
+    if not head:
+        return
+    # Under a header with one known name, a row such as "message,question" must not pass for the header.
+    start = next((i for i, score in enumerate(scores) if score), 0)
+    if max(scores) > scores[start] and sum(not blank([cell]) for cell in head[start][1]) <= 2:
+        wider = scores.index(max(scores))
+        if sum(not blank([cell]) for cell in head[wider][1]) > sum(not blank([c]) for c in head[start][1]):
+            start = wider
+    place, first = head[start]
+    if isinstance(first, str):
+        raise InputError(f"{place}: {first}")
+    header = ["" if cell is None else str(cell).strip() for cell in first]
+    for name in header:
+        if name and header.count(name) > 1 and header_score([name], options):
+            raise InputError(f"{place}: the column {name!r} appears twice; remove or rename one")
+    width = max(i for i, name in enumerate(header) if name) + 1
+    for place, cells in chain(head[start + 1 :], filled):
+        if isinstance(cells, str):
+            yield Row(place, {}, cells)
+        elif width > 1 and [str(cell).strip().lstrip("\ufeff") for cell in cells] == header:
+            continue  # files joined end to end repeat their header
+        elif not ragged and (len(cells) < width or not blank(cells[width:])):
+            problem = f"{len(cells)} cells under {width} columns; quote any text with a separator or line break"
+            yield Row(place, {}, problem)
+        else:
+            padded = chain(cells, [None] * width)
+            yield Row(place, {name: cell for name, cell in zip(header, padded, strict=False) if name})
