@@ -1,0 +1,60 @@
+"""Label-free accuracy and linguistic drift monitoring for text classifiers.
+
+    profile = lingdrift.build("train.csv", "validation.csv", out="reference_profiles/reviews")
+    scorer = lingdrift.load("reference_profiles/reviews")
+    scorer.score("The battery died in a day.", prediction="negative")
+
+Each name is imported when it is first used, so that the client costs a server almost nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lingdrift.annotate.options import Runtime
+    from lingdrift.client.background import Client
+    from lingdrift.errors import InputError, LingdriftError, ModelError, ProfileError
+    from lingdrift.evaluate.backtest import backtest
+    from lingdrift.examples.example import Example, Label
+    from lingdrift.examples.result import Result, Window
+    from lingdrift.examples.rows import ReadOptions
+    from lingdrift.examples.source import Source
+    from lingdrift.profile.profile import Profile
+    from lingdrift.profile.summary import inspect
+    from lingdrift.scoring.build import BuildOptions, build, build_shard, merge
+    from lingdrift.scoring.calibrate import calibrate
+    from lingdrift.scoring.scorer import Scorer, load
+
+__version__ = "0.1.0"
+__all__ = [
+    "BuildOptions", "Client", "Example", "InputError", "Label", "LingdriftError", "ModelError", "Profile",
+    "ProfileError", "ReadOptions", "Result", "Runtime", "Scorer", "Source", "Window", "backtest", "build",
+    "build_shard", "calibrate", "inspect", "load", "merge",
+]  # fmt: skip
+
+_HOMES = {
+    "annotate.options": ("Runtime",),
+    "client.background": ("Client",),
+    "errors": ("InputError", "LingdriftError", "ModelError", "ProfileError"),
+    "evaluate.backtest": ("backtest",),
+    "examples.example": ("Example", "Label"),
+    "examples.result": ("Result", "Window"),
+    "examples.rows": ("ReadOptions",),
+    "examples.source": ("Source",),
+    "profile.profile": ("Profile",),
+    "profile.summary": ("inspect",),
+    "scoring.build": ("BuildOptions", "build", "build_shard", "merge"),
+    "scoring.calibrate": ("calibrate",),
+    "scoring.scorer": ("Scorer", "load"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -21,6 +21,10 @@ class UnknownProfileError(ProfileError):
     """A profile that the service does not serve."""
 
 
+class UnknownSegmentError(InputError):
+    """A segment of which no example is kept."""
+
+
 class ModelError(LingdriftError):
     """A tagger, encoder or classifier that cannot be found, fetched or run."""
 
@@ -30,7 +34,11 @@ class OverloadedError(LingdriftError):
 
 
 class UnavailableError(LingdriftError):
-    """The service cannot do this now: it is starting, stopping or has no model."""
+    """The service cannot do this now: it is starting or stopping."""
+
+
+class NoModelError(UnavailableError):
+    """This replica only queues examples."""
 
 
 class StoreError(UnavailableError):

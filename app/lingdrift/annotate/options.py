@@ -21,6 +21,9 @@ class EncoderIdentity(BaseModel):
     layers: int  # how many are run
     probe_layer: int
 
+    def same_as(self, other: "EncoderIdentity") -> bool:
+        return (self.fingerprint, self.layers) == (other.fingerprint, other.layers)
+
 
 class TaggerIdentity(BaseModel):
     model_config = ConfigDict(frozen=True)

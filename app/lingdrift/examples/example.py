@@ -156,6 +156,11 @@ class Example(BaseModel):
         return outcome(self.prediction, self.label, self.correct)
 
     @property
+    def joined(self) -> str:
+        """What the tagger reads: the text, or a pair's two texts with a space between."""
+        return f"{self.text} {self.text_pair}" if self.text_pair else self.text
+
+    @property
     def digest(self) -> int:
         """A 63-bit hash of the input, alike for texts that differ only in case or spacing."""
         parts = (" ".join(part.casefold().split()) for part in (self.text, self.text_pair or ""))

@@ -24,7 +24,6 @@ from lingdrift.examples.rows import ReadOptions, Row
 log = logging.getLogger(__name__)
 
 Data = str | os.PathLike[str] | Iterable[Any]
-Check = Callable[[Example], str | None]  # says what is wrong with an example, if anything
 T = TypeVar("T")
 _SKIPS_NAMED = 10
 
@@ -32,9 +31,9 @@ _SKIPS_NAMED = 10
 class _Memory:
     """Rows that are already in memory, or that a dataset yields."""
 
-    def __init__(self, data: Any, name: str) -> None:
+    def __init__(self, data: Any, name: str, once: bool) -> None:
         self.name = name
-        self._data = list(data) if isinstance(data, Iterator) else data
+        self._data = list(data) if isinstance(data, Iterator) and not once else data
 
     def __iter__(self) -> Iterator[Row]:
         data = self._data
@@ -60,7 +59,7 @@ class Source:
 
     A string or path names a file, a folder or `-` for standard input; so does each `Path` in a list.
     Strings in a list are texts. `ignore` names fields that the caller has no use for, so that an odd
-    value in one of them refuses nothing.
+    value in one of them refuses nothing. A generator is kept in memory unless it is to be read just `once`.
     """
 
     def __init__(
@@ -70,10 +69,10 @@ class Source:
         *,
         name: str = "the data",
         ignore: Collection[str] = (),
-        check: Check | None = None,
+        once: bool = False,
     ) -> None:
         self.options = options or ReadOptions()
-        self._ignore, self._check = ignore, check
+        self._ignore = ignore
         self._reported: set[str] = set()
         self._spool: tempfile.TemporaryDirectory[str] | None = None
         self._date_orders: dict[str, values.DateOrder | None] = {}
@@ -86,7 +85,7 @@ class Source:
             self._tables = [self._file(file) for path in map(Path, data) for file in self._paths(path)]
             name = ", ".join("standard input" if str(path) == "-" else str(path) for path in data)
         elif isinstance(data, Iterable):
-            self._tables = [_Memory(data, name)]
+            self._tables = [_Memory(data, name, once)]
         else:
             raise InputError(f"{name} should be a path, a list, a DataFrame or a dataset, not {type(data).__name__}.")
         self.name = name
@@ -191,11 +190,7 @@ class Source:
             if self.class_names and fields.get("label") == -1:
                 del fields["label"]  # a dataset's mark for "no label"
             found = [fields]
-        examples = [as_example(fields) for fields in found]
-        for example in examples:
-            if self._check and (problem := self._check(example)):
-                raise InputError(problem)
-        return examples
+        return [as_example(fields) for fields in found]
 
     def _labels(self, table: File | _Memory, row: Row) -> list[Label]:
         if sagemaker.is_ground_truth(row.cells):
@@ -223,10 +218,14 @@ class Source:
         except ValueError as error:
             raise InputError(f"timestamp {str(value)[:40]!r}: {error}") from error
 
-    def require_named_columns(self, *others: "Source") -> None:
+    def require_named_columns(self, *others: "Source", only: Collection[str] | None = None) -> None:
         """Refuse a column name that no row read so far has had: it is probably a typing mistake."""
         found = {field for source in (self, *others) for c in source._columns.values() for field in c.fields}
         for field, name in self.options.columns.items():
-            if field not in found:
+            if field not in found and (only is None or field in only):
                 seen = ", ".join(repr(header[:30]) for header in next(iter(self._columns), ()))
                 raise InputError(f"{self.name} has no column {name!r} for the {field}. It has {seen}.")
+
+
+def as_source(data: Data | Source, options: ReadOptions | None = None, **more: Any) -> Source:
+    return data if isinstance(data, Source) else Source(data, options, **more)

@@ -1,0 +1,1 @@
+"""Talking to a running service. Nothing here imports torch, spaCy or numpy."""

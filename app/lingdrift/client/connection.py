@@ -1,0 +1,64 @@
+"""Requests to the service, with its refusals as errors."""
+
+import time
+from typing import Any
+
+import httpx
+
+from lingdrift.errors import InputError, LingdriftError, NoModelError, OverloadedError, UnavailableError
+
+
+class KeyRefusedError(InputError):
+    """The service wants another key."""
+
+
+class Connection:
+    def __init__(self, url: str, key: str | None = None, timeout: float = 60.0) -> None:
+        try:
+            headers = {"Authorization": f"Bearer {key}"} if key else {}
+            self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout)
+        except (httpx.InvalidURL, ValueError) as error:
+            raise InputError(f"The URL or the key is unusable: {error}.") from error
+        if self._http.base_url.scheme not in ("http", "https") or not self._http.base_url.host:
+            raise InputError(f"'{url}' is not a URL such as http://127.0.0.1:8000.")
+
+    def call(self, path: str, body: object = None, *, patience: float = 0.0) -> Any:
+        """POST the body, or GET if there is none. What may pass is retried for `patience` seconds."""
+        deadline, pause = time.monotonic() + patience, 0.1
+        while True:
+            try:
+                return self._once(path, body)
+            except (OverloadedError, UnavailableError) as error:
+                if isinstance(error, NoModelError) or time.monotonic() + pause > deadline:
+                    raise
+            time.sleep(pause)
+            pause = min(2.0, 2 * pause)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _once(self, path: str, body: object) -> Any:
+        try:
+            response = self._http.request("GET" if body is None else "POST", path, json=body)
+        except httpx.HTTPError as error:
+            raise UnavailableError(f"No answer from {self._http.base_url} ({error}). Is the service running?") from error
+        try:
+            content = response.json()
+        except ValueError:
+            content = None
+        if response.is_success and content is not None:
+            return content
+        problem = content if isinstance(content, dict) else {}
+        raise _error(response.status_code, problem.get("error"))(
+            f"The service answered {response.status_code}: {problem.get('detail', 'is the URL that of lingdrift?')}"
+        )
+
+
+def _error(status: int, code: object) -> type[LingdriftError]:
+    if code == "no_model":
+        return NoModelError
+    if status in (401, 403):
+        return KeyRefusedError
+    if status == 429:
+        return OverloadedError
+    return UnavailableError if status >= 500 or status == 408 else InputError

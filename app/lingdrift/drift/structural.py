@@ -1,0 +1,56 @@
+"""Structural drift: the mean of -log P(tag | the previous four tags) over an example's parts of speech.
+
+P = (count + 1) / (context's count + 19). Four SEPs stand in front as context; one that is scored ends
+each sentence.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lingdrift.annotate.annotation import MAX_ITEMS, TAGS, Annotation, Ints, Words
+from lingdrift.drift.dimension import Terms
+from lingdrift.stats.tally import Table
+
+ORDER = 5
+SEP = TAGS.index("SEP")
+_SPACE = TAGS.index("SPACE")
+_PLACES = len(TAGS) ** np.arange(ORDER)[::-1]  # a 5-gram is a number in base 19
+
+
+def five_grams(words: Words) -> tuple[Ints, Ints]:
+    """Each scored item with its context, and the index of its word (for a SEP, of the word before)."""
+    if not words.forms:
+        return np.zeros((0, ORDER), int), np.zeros(0, int)
+    after = np.flatnonzero(words.ends_sentence) + 1
+    items = np.insert(words.tags, after, SEP)[:MAX_ITEMS]
+    owners = np.insert(np.arange(len(words.tags)), after, after - 1)[:MAX_ITEMS]
+    return sliding_window_view(np.concatenate([[SEP] * (ORDER - 1), items]), ORDER), owners
+
+
+class Structural:
+    cross_entropy = True
+
+    def __init__(self, training: Table, keep_case: bool) -> None:
+        # Sorted codes, and a last one that matches nothing, so that every search lands on an entry.
+        self._codes = np.append(training.keys, len(TAGS) ** ORDER)
+        self._counts = np.append(training.values[:, 0], 0)
+        self._contexts = np.bincount(self._codes // len(TAGS), self._counts)
+
+    @staticmethod
+    def observe(annotations: Sequence[Annotation], keep_case: bool) -> Table:
+        return Table.ones([code for a in annotations for code in (five_grams(a.words)[0] @ _PLACES).tolist()])
+
+    def terms(self, annotation: Annotation) -> Terms:
+        words = annotation.words
+        if np.count_nonzero(words.tags != _SPACE) < 2:
+            return Terms(np.zeros(0), words.spans[:0])
+        grams, owners = five_grams(words)
+        codes = grams @ _PLACES
+        nearest = np.searchsorted(self._codes, codes)
+        counts = np.where(self._codes[nearest] == codes, self._counts[nearest], 0)
+        surprisal = -np.log((counts + 1) / (self._contexts[codes // len(TAGS)] + len(TAGS)))
+        first = owners[np.maximum(0, np.arange(len(owners)) - (ORDER - 1))] + (grams[:, 0] == SEP)
+        first[: ORDER - 1] = 0
+        return Terms(surprisal, np.column_stack([words.spans[np.minimum(first, owners), 0], words.spans[owners, 1]]), grams)

@@ -1,0 +1,92 @@
+"""A 90% band for a window's true accuracy.
+
+Four errors add in quadrature: the luck of the window, the luck of the validation set, a change of class
+mix, and the shift itself, which no label-free estimate follows exactly. The last grows with how far the
+language has moved and with how large a change the estimate claims.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lingdrift.estimate.calibration import Calibration
+from lingdrift.estimate.normal import Normal
+from lingdrift.estimate.terms import Sums, group, mean
+from lingdrift.stats.intervals import Z90
+
+
+class Allowance(NamedTuple):
+    """Standard deviations of the error, in accuracy."""
+
+    drifted: float  # approached as the language moves far
+    per_change: float  # for each point between the estimate and validation accuracy
+    per_mix: float  # for each point of predictions that has moved to another class
+
+
+# Chosen on the development sources of benchmarks/suites.py by `python -m benchmarks.constants`.
+ALLOWANCES = {
+    "second_opinion": Allowance(0.02, 0.1, 0.05),
+    "cbpe": Allowance(0.06, 0.5, 0.1),
+    "linguistic": Allowance(0.06, 0.3, 0.1),
+}
+_PER_UNDEFINED = 0.25  # for the share of examples, beyond the usual, that have no score
+_PRIOR_DOMAINS = 2  # the allowances weigh as much as this many of a user's own domains
+
+
+class Error(NamedTuple):
+    noise: float
+    shift: float
+
+    def half_width(self, scale: float = 1.0) -> float:
+        return Z90 * math.hypot(self.noise, scale * self.shift)
+
+
+def distance(sums: Sums, normal: Normal) -> float:
+    """Between the window's mean drift and validation's, in standard deviations of one example, less chance."""
+    squared = 0.0
+    for name, spread in normal.drift.items():
+        if (score := mean(sums, "drift", name)) is not None:
+            squared += ((score - spread.mean) / spread.deviation) ** 2 - 1 / sums[f"n:{name}"] - 1 / spread.examples
+    return math.sqrt(max(0.0, squared))
+
+
+def mix_change(sums: Sums, normal: Normal) -> float:
+    """Total variation between the predicted classes' shares and validation's, less chance."""
+    counts = group(sums, "class")
+    total = sum(counts.values())
+    if total < 1 or not normal.classes:
+        return 0.0
+    gap = sum(abs(counts.get(name, 0) / total - normal.classes.get(name, 0)) for name in {*counts, *normal.classes})
+    chance = sum(math.sqrt(2 / math.pi * p * (1 - p) * (1 / total + 1 / normal.predictions)) for p in normal.classes.values())
+    return max(0.0, gap - chance) / 2
+
+
+def undefined_excess(sums: Sums, normal: Normal) -> float:
+    shares = (1 - sums.get(f"n:{name}", 0) / sums["n"] - (1 - s.examples / normal.examples) for name, s in normal.drift.items())
+    return max(0.0, *shares, 0.0)
+
+
+def error(sums: Sums, estimate: float, normal: Normal, calibration: Calibration) -> Error:
+    n = sums["n"]
+    tiers = {tier: count / n for tier, count in group(sums, "tier").items()}
+    residual = sum(share * calibration.residual[tier] for tier, share in tiers.items())
+    own = max(residual, calibration.dispersion * sums["variance"] / n)
+    noise = math.sqrt(own * (1 + sums.get("repeats", 0) / n) / n + residual / calibration.rows)
+    moved = (math.tanh(2 * distance(sums, normal)), abs(estimate - calibration.accuracy), mix_change(sums, normal))
+    shift = sum(
+        share * calibration.band_scale.get(tier, 1.0) * math.hypot(*(a * b for a, b in zip(ALLOWANCES[tier], moved, strict=True)))
+        for tier, share in tiers.items()
+    )
+    return Error(math.hypot(noise, _PER_UNDEFINED * undefined_excess(sums, normal)), shift)
+
+
+def fit_scale(misses: Sequence[tuple[float, Error]]) -> float:
+    """The factor on the shift's part that suits these (estimate - truth, error) of a user's own domains.
+
+    A few domains can widen the band at once, until it holds nine in ten of them, but narrow it only slowly.
+    """
+    usable = [(miss, error) for miss, error in misses if error.shift > error.noise / 4]
+    squares = [max(0.0, miss**2 - error.noise**2) / error.shift**2 for miss, error in usable]
+    needed = sorted(math.sqrt(max(0.0, (miss / Z90) ** 2 - e.noise**2)) / e.shift for miss, e in usable)
+    typical = math.sqrt((sum(squares) + _PRIOR_DOMAINS) / (len(squares) + _PRIOR_DOMAINS))
+    return max(typical, 1.001 * needed[math.ceil(0.9 * len(needed)) - 1]) if needed else 1.0

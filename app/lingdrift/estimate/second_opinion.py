@@ -1,0 +1,174 @@
+"""The second opinion: how often, and how firmly, the probe backs the monitored model.
+
+For one example it is a logistic regression on the probe's margin for the predicted class and, where it is
+sent, the model's own log-odds. For a window, that regression's mean is averaged with a second estimate:
+validation accuracy plus the change in agreement. The first is too calm under shift, and the second noisy.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.special import logit
+
+from lingdrift.annotate.annotation import Floats
+from lingdrift.estimate.confidence import with_confidence
+from lingdrift.estimate.evidence import Evidence, Labelled
+from lingdrift.estimate.recentring import BINS, CENTRES, Mixture, bin_of, boundary_shift, fit_mixture, soft_agreement
+from lingdrift.stats.intervals import clip
+from lingdrift.stats.logistic import Logistic
+
+USEFUL_CORRELATION = 0.3  # between agreeing and being right
+_PENALTY = 1.0
+_STEEPEST = 1.1  # points of accuracy for a point of agreement
+_SUSPECT_SHARE = 0.3  # of validation's agreement above chance
+_SUSPECT_GAP = 0.10
+
+
+class Opinion(NamedTuple):
+    accuracy: float
+    suspect: bool  # the model agrees with the probe little more than a broken one would
+
+
+class Axis(BaseModel):
+    """For two classes: the probe's one score, as `recentring` scales it, and its shape on validation."""
+
+    midpoint: float
+    half_gap: float
+    mixture: Mixture = Mixture(0.0, 1.0, 0.5, 0.0)
+
+    def position(self, evidence: Evidence) -> Floats:
+        return (evidence.probe[:, 1] - evidence.probe[:, 0] - self.midpoint) / self.half_gap
+
+
+class Reading(BaseModel):
+    """How the probe's scores become a margin for the predicted class, in units of a typical margin."""
+
+    axis: Axis | None
+    scale: float = 1.0
+
+    def margins(self, evidence: Evidence) -> Floats:
+        chosen, scores = evidence.predicted, evidence.probe
+        judged = (chosen >= 0) & (chosen < scores.shape[1])
+        if self.axis:
+            margins = self.axis.position(evidence) * (2 * chosen - 1)
+        else:
+            own = np.arange(scores.shape[1]) == chosen[:, None]
+            margins = ((scores * own).sum(1) - np.where(own, -np.inf, scores).max(1)) / self.scale
+        return np.where(judged, margins, np.nan)
+
+    def features(self, evidence: Evidence, *, confident: bool) -> Floats:
+        columns = [self.margins(evidence)]
+        if not self.axis:  # a text of no known class scores low for all of them
+            columns.append(evidence.probe[np.arange(len(evidence)), evidence.predicted % evidence.probe.shape[1]])
+        if confident:
+            columns.append(logit(np.clip(evidence.confidence, 1e-4, 1 - 1e-4)))
+        return np.column_stack(columns)
+
+
+class SecondOpinion(BaseModel):
+    reading: Reading
+    from_prediction: Logistic
+    from_confidence: Logistic | None
+    accuracy: float
+    agreement: float
+    chance: float  # the agreement of a model that ignores its input
+    correlation: float
+    slope: float  # of accuracy on agreement
+    response: float  # of the regression's mean on agreement
+
+    @classmethod
+    def fit(cls, validation: Labelled) -> Self | None:
+        classes = validation.evidence.probe.shape[1]
+        rows = validation[(validation.evidence.predicted >= 0) & (validation.evidence.predicted < classes)]
+        if not rows.fittable:
+            return None
+        reading = _reading(rows)
+        agrees = soft_agreement(reading.margins(rows.evidence))
+        if agrees.std() < 1e-6:
+            return None
+        confident = with_confidence(rows)
+        # Where the two disagree, how often is it the model that is wrong? A model much stronger than the
+        # probe should lose little for a disagreement.
+        blame = (1 - agrees) @ (1 - rows.correct) / (1 - agrees).sum()
+        fitted = cls(
+            reading=reading,
+            from_prediction=_regression(reading, rows, confident=False),
+            from_confidence=_regression(reading, confident, confident=True) if confident else None,
+            accuracy=rows.correct.mean(),
+            agreement=agrees.mean(),
+            chance=1 / classes,
+            correlation=np.corrcoef(agrees, rows.correct)[0, 1] if rows.correct.std() else 0.0,
+            slope=min(_STEEPEST, 2 * blame),
+            response=0.0,
+        )
+        fitted.response = float(np.polyfit(agrees, fitted.predict(rows.evidence), 1)[0])
+        return fitted
+
+    @property
+    def useful(self) -> bool:
+        return self.correlation >= USEFUL_CORRELATION and self.agreement > self.chance + 0.1
+
+    def predict(self, evidence: Evidence) -> Floats:
+        p = self.from_prediction.predict(self.reading.features(evidence, confident=False))
+        if self.from_confidence is None:
+            return p
+        better = self.from_confidence.predict(self.reading.features(evidence, confident=True))
+        return np.where(np.isnan(better), p, better)
+
+    def terms(self, evidence: Evidence) -> list[dict[str, float]]:
+        """What `opinion` needs summed."""
+        agrees = soft_agreement(self.reading.margins(evidence)).tolist()
+        terms = [{} if math.isnan(value) else {"agreement": value} for value in agrees]
+        if self.reading.axis:
+            bins = bin_of(self.reading.axis.position(evidence)).tolist()
+            for row, chosen, index in zip(terms, evidence.predicted.tolist(), bins, strict=True):
+                if row:
+                    row[f"probe:{chosen}:{index}"] = 1.0
+        return terms
+
+    def opinion(self, sums: Mapping[str, float], examples: float, mean: float) -> Opinion:
+        """The accuracy of the `examples` that the probe judged, whose `predict` averaged `mean`."""
+        agreement = sums["agreement"] / examples
+        moved = 0.0
+        if self.reading.axis:
+            lower, upper = (np.array([sums.get(f"probe:{c}:{b}", 0.0) for b in range(BINS)]) for c in (0, 1))
+            shift = boundary_shift(lower + upper, self.reading.axis.mixture)
+            moved = float((upper - lower) @ (soft_agreement(CENTRES - shift) - soft_agreement(CENTRES))) / examples
+        regressed = mean + self.response * moved
+        agreed = self.accuracy + self.slope * (agreement + moved - self.agreement)
+        kept = (agreement + moved - self.chance) / max(self.agreement - self.chance, 0.01)
+        noise = 3 * math.sqrt(self.agreement * (1 - self.agreement) / examples)
+        fallen = self.useful and agreement + moved < self.agreement - noise
+        if fallen and (kept < _SUSPECT_SHARE or regressed - agreed > _SUSPECT_GAP + noise):
+            # Validation says nothing of such a model. Agreement at chance means accuracy at chance.
+            return Opinion(clip(self.chance + kept * (self.accuracy - self.chance)), suspect=True)
+        return Opinion(clip((regressed + agreed) / 2), suspect=False)
+
+
+def _reading(rows: Labelled) -> Reading:
+    scores = rows.evidence.probe
+    if scores.shape[1] == 2:
+        # With `correct` alone, the true one of two classes is still known.
+        upper = np.where(rows.evidence.predicted == 1, rows.correct, 1 - rows.correct)
+        if min(upper.sum(), (1 - upper).sum()) >= 10:
+            score = scores[:, 1] - scores[:, 0]
+            high, low = np.average(score, weights=upper), np.average(score, weights=1 - upper)
+            if high - low > 1e-6:
+                axis = Axis(midpoint=(high + low) / 2, half_gap=(high - low) / 2)
+                position = axis.position(rows.evidence)
+                variance = max(0.01, upper @ (position - 1) ** 2 + (1 - upper) @ (position + 1) ** 2) / len(rows)
+                start = Mixture(0.0, 1.0, variance, logit(upper.mean()))
+                mixture = fit_mixture(np.bincount(bin_of(position), minlength=BINS) * 1.0, start)
+                # With unequal classes, the best boundary is not midway between their means.
+                boundary = -start.log_odds * variance / 2
+                axis.midpoint += boundary * axis.half_gap
+                axis.mixture = mixture._replace(offset=mixture.offset - boundary)
+                return Reading(axis=axis)
+    return Reading(axis=None, scale=np.abs(Reading(axis=None).margins(rows.evidence)).mean() + 1e-9)
+
+
+def _regression(reading: Reading, rows: Labelled, *, confident: bool) -> Logistic:
+    return Logistic.fit(reading.features(rows.evidence, confident=confident), rows.correct, penalty=_PENALTY)

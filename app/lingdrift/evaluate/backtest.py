@@ -1,0 +1,107 @@
+"""A profile's estimates against the truth on labelled files."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+
+import numpy as np
+
+from lingdrift.annotate.classifier import Classifier
+from lingdrift.annotate.options import Runtime
+from lingdrift.errors import InputError, ProfileError
+from lingdrift.evaluate.comparison import compare
+from lingdrift.evaluate.findings import Backtest, Domain
+from lingdrift.evaluate.slices import error_analysis
+from lingdrift.evaluate.trial import HEADLINE, Trial
+from lingdrift.examples.example import class_map
+from lingdrift.examples.source import Data, Source
+from lingdrift.profile.profile import Profile
+from lingdrift.scoring.build import BuildOptions, Place, validation_source
+from lingdrift.scoring.fitting import Bench
+from lingdrift.scoring.scorer import annotator_for
+from lingdrift.scoring.survey import Census
+from lingdrift.stats.resampling import rmse
+
+log = logging.getLogger(__name__)
+
+
+def backtest(
+    profile: Profile | Place,
+    domains: Sequence[Place | Source] | Mapping[str, Data | Source],
+    *,
+    options: BuildOptions | None = None,
+    runtime: Runtime | None = None,
+) -> Backtest:
+    """Each of `domains` is one window. Of `options`, `model`, `classes` and `reading` apply."""
+    profile = profile if isinstance(profile, Profile) else Profile.load(profile)
+    options, runtime, recipe = options or BuildOptions(), runtime or Runtime(), profile.manifest.recipe
+    if profile.manifest.calibration is None:
+        raise ProfileError(f"{profile.name} has no accuracy estimate to test. Give it one with `lingdrift calibrate`.")
+    if isinstance(domains, Mapping):
+        sources = {name: validation_source(data, options.reading) for name, data in domains.items()}
+    else:
+        listed = [domains] if isinstance(domains, str | os.PathLike) else domains
+        sources = {(source := validation_source(data, options.reading)).name: source for data in listed}
+    if not sources:
+        raise InputError("A backtest takes at least one labelled file.")
+    names = recipe.class_map | class_map(options.classes)
+    classifier = Classifier(options.model, runtime) if options.model else None
+    censuses = {name: Census(s, names, classifier.classes if classifier else None) for name, s in sources.items()}
+    for name, census in censuses.items():
+        census.require_outcomes()
+        census.require_known(profile.manifest.classes)
+        if not census.outcomes:
+            raise InputError(f"{name} has no `label` or `correct`, so there is no truth to test against.")
+        if census.outcomes < census.rows:
+            log.warning("%s: leaving out %d rows with no label or prediction.", name, census.rows - census.outcomes)
+
+    trials, lengths = {}, []
+    with closing(annotator_for(recipe, runtime)) as annotator:
+        recipe.require(annotator.encoder.identity, annotator.tagger.identity, profile.name)
+        bench = Bench(profile.reference, annotator, names, classifier)
+        for name, source in sources.items():
+            measured = bench.measure(source, censuses[name].rows, name)
+            rows = measured.labelled(profile.manifest.classes, profile.probe)
+            known = ~np.isnan(rows.correct)
+            trials[name] = Trial(profile.gauge, rows[known])
+            lengths.append(np.array(measured.lengths)[known])
+    return _report(profile, trials, np.concatenate(lengths))
+
+
+def _report(profile: Profile, trials: Mapping[str, Trial], lengths: np.ndarray) -> Backtest:
+    calibration = profile.manifest.calibration
+    assert calibration is not None
+    domains = [_domain(name, trial) for name, trial in trials.items()]
+    no_drop = rmse([calibration.accuracy - domain.accuracy for domain in domains])
+    noise = rmse([np.sqrt((t.p[HEADLINE] - t.rows.correct).var() / len(t.rows)) for t in trials.values()])
+    return Backtest(
+        profile=profile.name,
+        validation_accuracy=calibration.accuracy,
+        no_drop_rmse=no_drop,
+        noise_rmse=noise,
+        noise_percent=100 * noise / no_drop if no_drop > 1e-9 else None,
+        coverage=np.mean([domain.covered for domain in domains]),
+        mean_half_width=np.mean([(domain.upper - domain.lower) / 2 for domain in domains]),
+        domains=domains,
+        estimators=compare(list(trials.values()), calibration.accuracy, calibration.auc),
+        error_analysis=error_analysis(list(trials.values()), lengths),
+    )
+
+
+def _domain(name: str, trial: Trial) -> Domain:
+    window, truth = trial.window(), float(trial.rows.correct.mean())
+    assert window.lower is not None and window.upper is not None
+    estimates = trial.estimates(np.ones(len(trial.rows)))
+    return Domain(
+        name=name,
+        examples=len(trial.rows),
+        accuracy=truth,
+        expected_accuracy=estimates[HEADLINE],
+        lower=window.lower,
+        upper=window.upper,
+        covered=window.lower <= truth <= window.upper,
+        estimates=estimates,
+        errors={estimator: estimate - truth for estimator, estimate in estimates.items()},
+        notes=window.notes,
+    )

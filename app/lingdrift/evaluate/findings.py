@@ -1,0 +1,63 @@
+"""What a backtest reports."""
+
+from pydantic import BaseModel, Field
+
+from lingdrift.stats.ranking import Bin
+
+
+class Difference(BaseModel):
+    """This estimator less the headline, with a 95% paired bootstrap interval."""
+
+    value: float
+    interval: tuple[float, float]
+    real: bool = Field(description="Whether the interval leaves out zero.")
+
+
+class Performance(BaseModel):
+    rmse: float
+    mean_error: float
+    percent_of_no_drop: float | None
+    percent_interval: tuple[float, float] | None
+    rmse_difference: Difference | None
+    auc_in_domain: float | None = Field(description="On validation, out of fold.")
+    auc_out_of_domain: float | None = Field(description="Over all the files' examples together.")
+    auc_difference: Difference | None
+    calibration_error: float
+    precision: float | None = Field(description="Of flagging the likeliest errors, as many as are expected.")
+    recall: float | None
+    f1: float | None
+    roc: list[tuple[float, float]]
+    reliability: list[Bin]
+
+
+class Domain(BaseModel):
+    name: str
+    examples: int
+    accuracy: float
+    expected_accuracy: float
+    lower: float
+    upper: float
+    covered: bool
+    estimates: dict[str, float]
+    errors: dict[str, float]
+    notes: list[str]
+
+
+class Slice(BaseModel):
+    name: str
+    examples: int
+    accuracy: float
+    mean_p_correct: float
+
+
+class Backtest(BaseModel):
+    profile: str
+    validation_accuracy: float
+    no_drop_rmse: float = Field(description="The baseline: predicting validation accuracy everywhere.")
+    noise_rmse: float = Field(description="The ceiling: what sampling alone leaves to a calibrated headline.")
+    noise_percent: float | None
+    coverage: float
+    mean_half_width: float
+    domains: list[Domain]
+    estimators: dict[str, Performance]
+    error_analysis: dict[str, list[Slice]]

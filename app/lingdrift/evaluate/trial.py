@@ -1,0 +1,50 @@
+"""One labelled file with every estimator's view of it."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from lingdrift.annotate.annotation import Floats, Ints
+from lingdrift.estimate.estimators import ESTIMATORS
+from lingdrift.estimate.evidence import Labelled
+from lingdrift.estimate.terms import Terms, example_terms, repeats
+from lingdrift.estimate.window import Gauge
+from lingdrift.examples.result import Window
+from lingdrift.stats.intervals import clip
+
+HEADLINE = "headline"
+
+
+class Trial:
+    def __init__(self, gauge: Gauge, rows: Labelled) -> None:
+        assert gauge.calibration is not None
+        self.gauge, self.rows = gauge, rows
+        predictions = gauge.calibration.predict(rows.evidence, ESTIMATORS)
+        self.terms = example_terms(rows.evidence, gauge.classes, gauge.calibration, predictions)
+        # An estimator that cannot judge most of the file would be compared on other examples than the rest.
+        usable = {name: p for name, p in predictions.by_estimator.items() if np.isnan(p).mean() < 0.5}
+        self.p = {HEADLINE: predictions.headline} | {k: np.where(np.isnan(p), np.nanmean(p), p) for k, p in usable.items()}
+
+    @cached_property
+    def _matrix(self) -> tuple[list[str], sparse.csr_array]:
+        names: dict[str, int] = {}
+        columns = [names.setdefault(name, len(names)) for terms in self.terms for name in terms]
+        rows = np.repeat(np.arange(len(self.terms)), [len(terms) for terms in self.terms])
+        return list(names), sparse.csr_array(([v for terms in self.terms for v in terms.values()], (columns, rows)))
+
+    def sums(self, weights: Floats | Ints) -> Terms:
+        """Of a resample that has each example `weights` times."""
+        names, matrix = self._matrix
+        return dict(zip(names, (matrix @ weights).tolist(), strict=True))
+
+    def window(self, chosen: Ints | None = None) -> Window:
+        """Of the examples at these positions, where one may come many times; by default, of all."""
+        chosen = np.arange(len(self.rows)) if chosen is None else chosen
+        return self.gauge.window(self.sums(np.bincount(chosen, minlength=len(self.rows))) | repeats(chosen.tolist()))
+
+    def estimates(self, weights: Floats | Ints) -> dict[str, float]:
+        headline = self.gauge.headline(self.sums(weights))
+        means = {name: clip(float(p @ weights / weights.sum())) for name, p in self.p.items()}
+        own = {name: value for name, value in headline.estimates.items() if name in means and value is not None}
+        return means | own | {HEADLINE: headline.accuracy}

@@ -1,0 +1,34 @@
+"""Work that is done every so often, in one background thread."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+
+from lingdrift.errors import StoreError
+
+log = logging.getLogger(__name__)
+
+
+def start_chores(intervals: Mapping[Callable[[], object], float], stop: threading.Event) -> threading.Thread:
+    """Each runs at once, then at its interval in seconds. A failure is logged once, and stops nothing."""
+
+    def run() -> None:
+        due = dict.fromkeys(intervals, 0.0)
+        failing = set()
+        while not stop.is_set():
+            for chore in [chore for chore in due if due[chore] <= time.monotonic()]:
+                try:
+                    chore()
+                    failing.discard(chore)
+                except Exception as error:
+                    if chore not in failing:
+                        known = isinstance(error, StoreError)
+                        log.error("%s failed. %s", chore.__name__, error if known else "", exc_info=not known)
+                    failing.add(chore)
+                due[chore] = time.monotonic() + intervals[chore]
+            stop.wait(max(0.0, min(due.values()) - time.monotonic()))
+
+    thread = threading.Thread(target=run, name="chores", daemon=True)
+    thread.start()
+    return thread

@@ -1,0 +1,204 @@
+"""The served profiles and the store, put together. The service and the workers are thin around this."""
+
+import logging
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+
+from lingdrift.annotate.annotator import Annotator
+from lingdrift.errors import LingdriftError, NoModelError, OverloadedError, StoreError, TooLargeError
+from lingdrift.examples.example import Example, Label, stable_hash
+from lingdrift.monitor.ledger import LabelCounts
+from lingdrift.monitor.monitor import Monitor
+from lingdrift.monitor.policy import Policy, seconds
+from lingdrift.monitor.store import Space, Store
+from lingdrift.profile.profile import Profile
+from lingdrift.scoring.batcher import Outcome
+from lingdrift.scoring.scorer import Scored, Scorer
+from lingdrift.scoring.shelf import Shelf
+
+log = logging.getLogger(__name__)
+
+REGISTRY = "registry"  # the space that says when each other space may go
+_FAIL_FAST_SECONDS = 0.5
+
+
+class Observer:
+    """Told what happens, for metrics."""
+
+    def examples(self, profile: str, outcome: str, count: int) -> None: ...
+
+    def stage(self, name: str, seconds: float) -> None: ...
+
+    def batch(self, examples: int) -> None: ...
+
+
+class Engine:
+    def __init__(
+        self,
+        shelf: Shelf,
+        store: Store,
+        policy: Policy,
+        policies: Mapping[str, Policy] | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.shelf, self.store, self.clock = shelf, store, clock
+        self.observer = Observer()
+        self._policy, self._policies = policy, policies or {}
+        self._monitors: dict[str, Monitor] = {}
+        self._failure: tuple[float, StoreError] | None = None
+        for name in self._policies.keys() - shelf.served.keys():
+            log.warning("There are settings for the profile %s, which is not served.", name)
+
+    def monitor(self, name: str | None) -> Monitor:
+        return self._monitor_of(self.shelf.get(name).profile)
+
+    def monitors(self) -> list[Monitor]:
+        served = self.shelf.served
+        self._monitors = {name: monitor for name, monitor in self._monitors.copy().items() if name in served}
+        return [self._monitor_of(each.profile) for each in served.values()]
+
+    def admit(self, examples: Sequence[Example]) -> list[Example]:
+        """Fix each one's profile, id and time on arrival, so that scoring it twice, or late, changes nothing."""
+        now = datetime.fromtimestamp(self.clock(), UTC)
+        for example in examples:
+            example.profile = self.shelf.get(example.profile).profile.name
+            example.id = example.id or uuid.uuid4().hex
+            example.timestamp = example.timestamp or now
+        return list(examples)
+
+    def enqueue(self, examples: Sequence[Example], limit: int) -> int:
+        """Queue admitted examples. Returns how many the sampling rate kept."""
+        rates = {name: self._policies.get(name or "", self._policy).sample_rate for name in {e.profile for e in examples}}
+        kept = [example for example in examples if example.record and sampled(example.id or "", rates[example.profile])]
+        if len(kept) > limit:
+            raise TooLargeError(f"The queue holds {limit} examples at most. Send fewer at a time.")
+        payloads = [example.model_dump_json(exclude_defaults=True).encode() for example in kept]
+        with self.store_in_use():
+            if payloads and not self.store.queue.put(payloads, limit):
+                raise OverloadedError("The queue is full. Retry soon; add workers, or lower --sample-rate.")
+        for name in rates:
+            queued = sum(example.profile == name for example in kept)
+            self.observer.examples(name or "", "queued", queued)
+            self.observer.examples(name or "", "sampled_out", sum(e.profile == name for e in examples) - queued)
+        return len(kept)
+
+    def label(self, labels: Sequence[Label]) -> LabelCounts:
+        by_monitor = defaultdict(list)
+        for label in labels:
+            by_monitor[self.monitor(label.profile)].append(label)
+        with self.store_in_use():
+            counts = [monitor.label(own) for monitor, own in by_monitor.items()]
+        return LabelCounts(*map(sum, zip((0, 0, 0), *counts, strict=True)))
+
+    def process(self, examples: Sequence[Example]) -> list[Outcome]:
+        """Score and count. One example's failure is its own outcome, and does no harm to the others."""
+        self.observer.batch(len(examples))
+        outcomes: dict[int, Outcome] = {}
+        scorers: dict[Annotator, dict[int, Scorer]] = defaultdict(dict)
+        for index, example in enumerate(examples):
+            try:
+                scorer = self.scorer(example.profile)
+                if example.record:
+                    self._fail_fast()
+            except LingdriftError as error:
+                outcomes[index] = error
+            else:
+                scorers[scorer.annotator][index] = scorer
+        for annotator, chosen in scorers.items():
+            annotator.on_stage = self.observer.stage
+            outcomes |= self._process(annotator, chosen, examples)
+        return [outcomes[index] for index in range(len(examples))]
+
+    def scorer(self, name: str | None) -> Scorer:
+        if (scorer := self.shelf.get(name).scorer) is None:
+            raise NoModelError("This replica has no model. Send examples to /ingest, where workers score them.")
+        return scorer
+
+    @contextmanager
+    def store_in_use(self) -> Iterator[None]:
+        """After a failure, callers fail at once for a moment, so that they do not each wait out a time-out."""
+        self._fail_fast()
+        try:
+            yield
+        except StoreError as error:
+            self._failure = (time.monotonic() + _FAIL_FAST_SECONDS, error)
+            raise
+
+    def check_store(self) -> None:
+        """A real write, which a full disk refuses. It also says that the served profiles' state is in use."""
+        now = self.clock()
+        expiries = {monitor.space: now + seconds(monitor.policy.retention) for monitor in self.monitors()}
+        self.store.change(REGISTRY, lambda space: space.put("expiries", (space.get("expiries") or {}) | expiries))
+
+    def prune(self) -> None:
+        """Apply the retention, also to the state of profiles that were rebuilt or removed."""
+        current = {monitor.space: monitor for monitor in self.monitors()}
+        for monitor in current.values():
+            monitor.prune()
+        for name, expiry in (self.store.read(REGISTRY).get("expiries") or {}).items():
+            if expiry < self.clock() and name not in current:
+                self.store.drop(name)
+                self.store.change(REGISTRY, partial(_unregister, name))
+
+    def _monitor_of(self, profile: Profile) -> Monitor:
+        monitor = self._monitors.get(profile.name)
+        if monitor is None or monitor.profile is not profile:
+            monitor = Monitor(profile, self.store, self._policies.get(profile.name, self._policy), self.clock)
+            self._monitors[profile.name] = monitor
+        return monitor
+
+    def _fail_fast(self) -> None:
+        if (failure := self._failure) and time.monotonic() < failure[0]:
+            raise StoreError(str(failure[1]))
+
+    def _process(
+        self, annotator: Annotator, scorers: Mapping[int, Scorer], examples: Sequence[Example]
+    ) -> dict[int, Outcome]:
+        batches: dict[Scorer, dict[int, Scored]] = {}
+        try:
+            requests = [scorer.request(examples[index]) for index, scorer in scorers.items()]
+            annotations = dict(zip(scorers, annotator(requests), strict=True))
+            started = time.perf_counter()
+            for scorer in dict.fromkeys(scorers.values()):
+                own = [index for index in scorers if scorers[index] is scorer]
+                scored = scorer.interpret([examples[i] for i in own], [annotations[i] for i in own], marks=True)
+                batches[scorer] = dict(zip(own, scored, strict=True))
+            self.observer.stage("estimate", time.perf_counter() - started)
+        except Exception as error:
+            if len(scorers) == 1:
+                log.exception("An example could not be scored.")
+                return dict.fromkeys(scorers, error)
+            return {i: self._process(annotator, {i: scorer}, examples)[i] for i, scorer in scorers.items()}
+        return {i: outcome for scorer, batch in batches.items() for i, outcome in self._count(scorer, batch).items()}
+
+    def _count(self, scorer: Scorer, batch: Mapping[int, Scored]) -> dict[int, Outcome]:
+        outcomes: dict[int, Outcome] = {index: scored.result for index, scored in batch.items()}
+        if not (counted := {index: scored for index, scored in batch.items() if scored.example.record}):
+            return outcomes
+        started = time.perf_counter()
+        try:
+            with self.store_in_use():
+                receipts = self._monitor_of(scorer.profile).record(list(counted.values()))
+        except StoreError as error:
+            return outcomes | dict.fromkeys(counted, error)
+        self.observer.stage("store", time.perf_counter() - started)
+        for scored, receipt in zip(counted.values(), receipts, strict=True):
+            scored.result.flags += receipt.flags
+        new = sum(receipt.new for receipt in receipts)
+        self.observer.examples(scorer.profile.name, "counted", new)
+        self.observer.examples(scorer.profile.name, "repeated", len(receipts) - new)
+        return outcomes
+
+
+def sampled(identifier: str, rate: float) -> bool:
+    """By id alone, so that every replica and every retry agree, and nothing about the text has a say."""
+    return rate >= 1 or stable_hash(f"sample {identifier}") < rate * 2**63
+
+
+def _unregister(name: str, space: Space) -> None:
+    space.put("expiries", {other: expiry for other, expiry in space.get("expiries").items() if other != name})

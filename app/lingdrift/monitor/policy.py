@@ -1,0 +1,95 @@
+"""What an operator chooses about windows, alarms and retention."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from lingdrift.errors import InputError
+from lingdrift.examples.example import describe
+
+LARGEST_COUNT_WINDOW = 10_000
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def seconds(duration: str) -> int:
+    if not (match := re.fullmatch(r"([1-9][0-9]{0,6})([smhd])", duration)):
+        raise InputError("expected a duration such as 90s, 15m, 6h or 7d")
+    return int(match[1]) * _UNITS[match[2]]
+
+
+class Span(NamedTuple):
+    """A window: the last `count` examples, or the last `seconds`, by event time."""
+
+    count: int | None
+    seconds: int | None
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        if re.fullmatch(r"last_[1-9][0-9]{0,5}", name) and int(name[5:]) <= LARGEST_COUNT_WINDOW:
+            return cls(int(name[5:]), None)
+        try:
+            return cls(None, seconds(name))
+        except InputError:
+            raise InputError(f"a window is last_N, with N up to {LARGEST_COUNT_WINDOW}, or a duration such as 1h") from None
+
+
+Duration = Annotated[str, AfterValidator(lambda text: seconds(text) and text)]
+WindowName = Annotated[str, AfterValidator(lambda text: Span.named(text) and text)]
+WindowNames = Annotated[
+    list[WindowName], BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
+]
+
+
+class Policy(BaseModel):
+    """Each of these can also be set for one profile."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    windows: WindowNames = Field(
+        ["last_1000", "5m", "1h", "24h"], min_length=1, max_length=8, description="last_N or durations, with commas."
+    )
+    alarm_window: WindowName = Field("last_1000", description="The window that the accuracy alarm watches.")
+    threshold: float | None = Field(
+        None, ge=0, le=1, description="Alarm under this accuracy. Default: validation accuracy less 5.5 points."
+    )
+    stale_after: Duration = Field("15m", description="Traffic is stale once its newest example is this old.")
+    retention: Duration = Field("7d", description="How long an id counts once and a late label finds its example.")
+    max_examples: int = Field(500_000, ge=1, description="Records kept for each profile, whatever the retention.")
+    max_segments: int = Field(32, ge=0, description="Further segments count in the total only, with a flag.")
+    keep_text: bool = Field(False, description="Keep the newest examples' texts, to show in explanations and reviews.")
+    keep_words: bool = Field(True, description="Keep the newest examples' content words, for explanations.")
+    sample_rate: float = Field(1.0, gt=0, le=1, description="The share of ingested examples to score, chosen by id.")
+
+    @model_validator(mode="after")
+    def _windows_fit(self) -> Self:
+        for name, span in self.spans.items():
+            if (span.seconds or 0) > seconds(self.retention):
+                raise ValueError(f"the window {name} is longer than the retention; raise --retention")
+        if (Span.named(self.alarm_window).count or 30) < 30:
+            raise ValueError("the alarm window must hold at least 30 examples")
+        return self
+
+    @property
+    def spans(self) -> dict[str, Span]:
+        """The alarm's window is always reported."""
+        return {name: Span.named(name) for name in (*self.windows, self.alarm_window)}
+
+
+def read_policies(path: Path, default: Policy) -> dict[str, Policy]:
+    """A TOML file with a table for each profile that departs from the default."""
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}.") from error
+    policies = {}
+    for name, table in tables.items():
+        if not isinstance(table, dict):
+            raise InputError(f"{path}: put {name} under a [profile-name] heading.")
+        try:
+            policies[name] = Policy.model_validate(default.model_dump() | table)
+        except ValidationError as error:
+            raise InputError(f"{path}, [{name}]: {describe(error.errors())}.") from error
+    return policies

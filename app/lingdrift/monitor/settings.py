@@ -1,0 +1,31 @@
+"""The settings that the service and the workers share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, Field
+
+from lingdrift.monitor.policy import Duration, Policy, read_policies
+
+if TYPE_CHECKING:
+    from lingdrift.annotate.annotator import Annotator
+    from lingdrift.annotate.options import Runtime
+    from lingdrift.monitor.engine import Engine
+
+DEFAULT_STORE = "lingdrift.db"
+
+
+class EngineSettings(BaseModel):
+    profiles: Path = Field(Path("reference_profiles"), description="A folder of profiles, or one profile.")
+    store: str = Field(DEFAULT_STORE, description="A SQLite file, or a redis:// URL.")
+    profile_settings: Path | None = Field(None, description="A TOML file of window and alarm settings by profile.")
+    reclaim_after: Duration = Field("30s", description="When a queued example that a worker took is given to another.")
+
+    def open(self, policy: Policy, runtime: "Runtime | None", annotator: "Annotator | None" = None) -> "Engine":
+        """With no `runtime`, no model is loaded."""
+        from lingdrift.monitor.engine import Engine
+        from lingdrift.monitor.store import open_store
+        from lingdrift.scoring.shelf import Shelf
+
+        policies = read_policies(self.profile_settings, policy) if self.profile_settings else {}
+        return Engine(Shelf(self.profiles, runtime, annotator), open_store(self.store), policy, policies)

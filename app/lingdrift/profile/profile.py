@@ -1,0 +1,97 @@
+"""A reference profile: what the training text was like, and how drift and error go together."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from lingdrift.drift.baselines import Baselines
+from lingdrift.drift.causes import Causes
+from lingdrift.drift.dimension import Dimension
+from lingdrift.drift.dimensions import DIMENSIONS
+from lingdrift.drift.semantic import Semantic
+from lingdrift.estimate.calibration import Calibration
+from lingdrift.estimate.normal import Normal
+from lingdrift.estimate.probe import Probe
+from lingdrift.estimate.window import Gauge
+from lingdrift.profile import folder
+from lingdrift.profile.recipe import Recipe
+from lingdrift.stats.tally import Table
+
+
+class Training(BaseModel):
+    rows: int
+    lexicon: str | None  # the treebank's name; None for the tagger's own content words
+    content_words: int
+    content_tokens: int
+    pairs: bool
+
+
+class Validation(BaseModel):
+    rows: int = 0
+    also_in_training: int = 0
+    labelled: int = 0
+    errors: float = 0.0
+
+    @property
+    def accuracy(self) -> float | None:
+        return 1 - self.errors / self.labelled if self.labelled else None
+
+
+class Manifest(BaseModel):
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    recipe: Recipe
+    training: Training
+    validation: Validation
+    classes: list[str]  # the probe's first
+    normal: Normal
+    calibration: Calibration | None
+
+
+class Reference:
+    """The training text, ready to measure examples against."""
+
+    def __init__(self, tables: Mapping[str, Table], rows: int, keep_case: bool) -> None:
+        self.dimensions: dict[str, Dimension] = {name: kind(tables[name], keep_case) for name, kind in DIMENSIONS.items()}
+        semantic = self.dimensions["semantic"]
+        assert isinstance(semantic, Semantic)
+        self.semantic = semantic
+        self.baselines = Baselines(tables)
+        self.causes = Causes(tables, rows, semantic)
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    name: str
+    hash: str
+    manifest: Manifest
+    reference: Reference
+    probe: Probe
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a profile's folder. No model is loaded."""
+        path = Path(path)
+        stored = folder.read_manifest(path, "profile")
+        tables, manifest = folder.read_tables(path, stored), Manifest.model_validate(stored)
+        reference = Reference(tables, manifest.training.rows, manifest.recipe.keep_case)
+        return cls(Path(os.path.abspath(path)).name, stored["hash"], manifest, reference, Probe(tables["probe"]))
+
+    @property
+    def gauge(self) -> Gauge:
+        return Gauge(self.manifest.normal, self.manifest.calibration, self.manifest.classes)
+
+    @property
+    def validation_accuracy(self) -> float | None:
+        return self.manifest.validation.accuracy
+
+
+def save(path: Path, manifest: Manifest, tables: Mapping[str, Table], digests: Path) -> None:
+    with folder.writing(path, "profile", manifest.model_dump(mode="json")) as scratch:
+        folder.write_tables(scratch, tables)
+        shutil.copyfile(digests, scratch / folder.DIGESTS)

@@ -1,0 +1,88 @@
+"""Part of a build: the sums over some of the training rows. A checkpoint is an unfinished shard."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from lingdrift.errors import InputError
+from lingdrift.examples.example import Example
+from lingdrift.profile import folder
+from lingdrift.profile.recipe import Recipe
+from lingdrift.profile.statistics import Statistics
+
+
+class Corpus(BaseModel):
+    """What one reading of the whole training set finds."""
+
+    fingerprint: str
+    rows: int
+    pairs: bool
+    labels: list[str]
+    held_out_below: int  # rows whose digest is under this are kept out of the shards
+
+
+class Extent(BaseModel):
+    recipe: Recipe
+    corpus: Corpus
+    model: str | None  # the classifier that gave the embeddings
+    index: int  # from 1
+    count: int
+
+
+@dataclass
+class Shard:
+    extent: Extent
+    statistics: Statistics
+    held_out: list[Example]
+    digests: Path  # of every training row, as 64-bit integers
+    chunks_done: int = 0
+    finished: bool = False
+
+    def save(self, path: Path) -> None:
+        content = self.extent.model_dump(mode="json") | {"chunks_done": self.chunks_done, "finished": self.finished}
+        with folder.writing(path, "shard", content) as scratch:
+            folder.write_tables(scratch, self.statistics.tables())
+            shutil.copyfile(self.digests, scratch / folder.DIGESTS)
+            lines = (example.model_dump_json(exclude_defaults=True) + "\n" for example in self.held_out)
+            (scratch / folder.HELD_OUT).write_text("".join(lines), encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: Path, into: Statistics | None = None) -> Self:
+        stored = folder.read_manifest(path, "shard")
+        statistics = into or Statistics()
+        statistics.add(folder.read_tables(path, stored))
+        with (path / folder.HELD_OUT).open("rb") as lines:
+            held_out = [Example.model_validate_json(line) for line in lines]
+        extent = Extent.model_validate(stored)
+        return cls(extent, statistics, held_out, path / folder.DIGESTS, stored["chunks_done"], stored["finished"])
+
+    @classmethod
+    def merged(cls, paths: Sequence[Path]) -> Self:
+        """All the shards of one build as one."""
+        stored = [folder.read_manifest(path, "shard") for path in paths]
+        extents = [Extent.model_validate(manifest) for manifest in stored]
+        for path, manifest, extent in zip(paths, stored, extents, strict=True):
+            if not manifest["finished"]:
+                raise InputError(f"{path} is unfinished. Run its build command again to resume it.")
+            if not extent_matches(extent, extents[0].model_copy(update={"index": extent.index})):
+                raise InputError(
+                    f"{path} and {paths[0]} come from different builds. "
+                    "Give every shard the same training files, options and N."
+                )
+        found, count = sorted(extent.index for extent in extents), extents[0].count
+        if found != list(range(1, count + 1)):
+            raise InputError(f"Merging takes each of the shards 1 to {count} once, and these are {found}.")
+        statistics = Statistics()
+        for path in paths:
+            shard = cls.load(path, statistics)
+        return shard
+
+
+def extent_matches(a: Extent, b: Extent) -> bool:
+    """Machines may keep one encoder in different folders."""
+    where = {"recipe": {"encoder": {"name", "revision"}}}
+    return a.model_dump(exclude=where) == b.model_dump(exclude=where)

@@ -1,0 +1,38 @@
+"""The sums that training leaves."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from lingdrift.annotate.annotation import Annotation
+from lingdrift.drift import baselines, causes
+from lingdrift.drift.dimensions import DIMENSIONS
+from lingdrift.estimate import probe
+from lingdrift.examples.example import Example
+from lingdrift.stats.tally import Table, Tally
+
+
+class Statistics:
+    """Its memory grows with the vocabulary, not with the number of rows."""
+
+    def __init__(self) -> None:
+        self._tallies: dict[str, Tally] = defaultdict(Tally)
+
+    def observe(self, examples: Sequence[Example], annotations: Sequence[Annotation], keep_case: bool) -> None:
+        self.add({name: dimension.observe(annotations, keep_case) for name, dimension in DIMENSIONS.items()})
+        self.add(baselines.observe(examples, annotations))
+        self.add(causes.observe(annotations))
+        self.add(probe.observe(examples, annotations))
+
+    def add(self, tables: Mapping[str, Table]) -> None:
+        for name, table in tables.items():
+            self._tallies[name].add(table)
+
+    def table(self, name: str) -> Table:
+        return self._tallies[name].table()
+
+    def tables(self, content_tokens: set[int] | None = None) -> dict[str, Table]:
+        """Which tokens are content tokens is known only at the end, so until then all are kept."""
+        tables = {name: tally.table() for name, tally in self._tallies.items() if name != "semantic"}
+        return tables | {"semantic": self._tallies["semantic"].table(content_tokens, np.float32)}

@@ -1,0 +1,126 @@
+"""What is in a profile, and in plain words how far to trust it."""
+
+import os
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from lingdrift.estimate.calibration import FEWEST_ERRORS, FEWEST_ROWS, Calibration
+from lingdrift.estimate.linguistic import AMPLE_ERRORS, AMPLE_ROWS
+from lingdrift.profile.folder import FORMAT
+from lingdrift.profile.profile import Manifest, Profile, Training, Validation
+from lingdrift.profile.recipe import Recipe
+from lingdrift.stats.intervals import wilson
+
+
+class Usual(BaseModel):
+    mean: float
+    deviation: float
+
+
+class Summary(BaseModel):
+    name: str
+    hash: str
+    format: int = FORMAT
+    created: datetime
+    recipe: Recipe
+    training: Training
+    validation: Validation
+    validation_accuracy: float | None
+    classes: list[str]
+    drift: dict[str, Usual]
+    estimators: list[str]  # those that the headline may use
+    auc: dict[str, float | None]  # on validation, out of fold
+    trust: list[str]
+    warnings: list[str]
+
+
+def inspect(profile: Profile | str | os.PathLike[str]) -> Summary:
+    profile = profile if isinstance(profile, Profile) else Profile.load(profile)
+    manifest, calibration = profile.manifest, profile.manifest.calibration
+    return Summary(
+        name=profile.name,
+        hash=profile.hash,
+        created=manifest.created,
+        recipe=manifest.recipe,
+        training=manifest.training,
+        validation=manifest.validation,
+        validation_accuracy=profile.validation_accuracy,
+        classes=manifest.classes,
+        drift={name: Usual(mean=s.mean, deviation=s.deviation) for name, s in manifest.normal.drift.items()},
+        estimators=calibration.tiers if calibration else [],
+        auc=calibration.auc if calibration else {},
+        trust=_trust(calibration) if calibration else ["This profile measures drift. It does not estimate accuracy."],
+        warnings=_warnings(manifest, bool(profile.probe.classes)),
+    )
+
+
+def _trust(calibration: Calibration) -> list[str]:
+    lower, upper = wilson(calibration.accuracy, calibration.rows)
+    lines = [
+        f"Validation accuracy is {calibration.accuracy:.1%} on {calibration.rows:,} rows, give or take "
+        f"{50 * (upper - lower):.1f} points. Every estimate starts from that."
+    ]
+    if "second_opinion" in calibration.tiers:
+        lines.append(
+            f"Send predictions with your traffic: the second opinion then {_ranks(calibration, 'second_opinion')}, "
+            "and notices a model that breaks on unchanged text."
+        )
+    elif "cbpe" in calibration.tiers:
+        lines.append(f"Send probabilities with your traffic: the model's confidence {_ranks(calibration, 'cbpe')}.")
+    lines.append(
+        f"From text alone the estimate {_ranks(calibration, 'linguistic')}. "
+        "Read it over windows, as a rough guide with a wide band."
+    )
+    if calibration.band_domains:
+        lines.append(f"The band is fitted to {calibration.band_domains} labelled set(s) from your other domains.")
+    else:
+        lines.append("The band's width under drift comes from sentiment tasks. `calibrate --domain` fits it to yours.")
+    return lines
+
+
+def _ranks(calibration: Calibration, name: str) -> str:
+    auc = calibration.auc.get(name)
+    if auc is None:
+        return "has too few rows to be tested on single errors"
+    how = "well" if auc >= 0.8 else "fairly well" if auc >= 0.68 else "poorly"
+    return f"picks out single errors {how} (AUC {auc:.2f})"
+
+
+def _warnings(manifest: Manifest, has_probe: bool) -> list[str]:
+    validation, calibration = manifest.validation, manifest.calibration
+    size = f"{validation.labelled:,} labelled rows and {validation.errors:,.0f} errors"
+    warnings = []
+    if validation.also_in_training:
+        warnings.append(
+            f"{validation.also_in_training:,} validation rows also occur in training and were set aside: "
+            "they would make ordinary traffic look drifted."
+        )
+    if 0 < validation.labelled < validation.rows:
+        warnings.append(f"{validation.rows - validation.labelled:,} validation rows lack a label or a prediction.")
+    if calibration is None:
+        warnings.append(
+            f"No accuracy estimate: {f'validation has {size}' if validation.rows else 'there is no validation set'}. "
+            f"It takes {FEWEST_ROWS} rows with drift scores, at least {FEWEST_ERRORS} of them wrong and "
+            f"{FEWEST_ERRORS} right. Label that many, add the model's predictions, and build with --validation."
+        )
+        return warnings
+    if calibration.shrinkage < 1:
+        warnings.append(
+            f'Validation has only {size}, so the fit is shrunk towards "no drop" and may understate a fall. '
+            f"{AMPLE_ROWS} rows with {AMPLE_ERRORS} errors are enough."
+        )
+    if "second_opinion" not in calibration.tiers:
+        if not has_probe:
+            cause = "the training rows have no labels to fit a probe on"
+        elif calibration.second_opinion is None:
+            cause = "validation has too few predictions of the training classes"
+        else:
+            correlation = calibration.second_opinion.correlation
+            cause = f"the probe is no help on this task (agreeing with it correlates {correlation:.2f} with being right)"
+        fallback = "the model's own confidence" if "cbpe" in calibration.tiers else "the drift scores"
+        warnings.append(
+            f"No second opinion: {cause}. The headline falls back on {fallback}, with a wider band. It cannot see "
+            "a model that breaks on unchanged text (swapped classes, a constant answer) or is confidently wrong."
+        )
+    return warnings

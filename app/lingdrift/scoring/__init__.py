@@ -1,0 +1,1 @@
+"""Where the models meet a profile: building one, and scoring against it."""

@@ -1,0 +1,87 @@
+"""One thread for the model. There is no timer: a batch is what waits when the model comes free."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from lingdrift.annotate.annotation import MAX_ITEMS
+from lingdrift.errors import OverloadedError, UnavailableError
+from lingdrift.examples.example import Example
+from lingdrift.examples.result import Result
+
+Outcome = Result | Exception
+Process = Callable[[Sequence[Example]], Sequence[Outcome]]
+
+
+def estimated_tokens(example: Example) -> int:
+    return min(MAX_ITEMS, 4 + len(example.joined) // 4)
+
+
+@dataclass
+class _Request:
+    waiting: deque[Example]
+    future: Future[list[Outcome]] = field(default_factory=Future)
+    outcomes: list[Outcome] = field(default_factory=list)
+
+
+class Batcher:
+    def __init__(self, process: Process, batch_tokens: int, backlog_tokens: int) -> None:
+        self._process, self._batch_tokens, self._backlog_tokens = process, batch_tokens, backlog_tokens
+        self._requests: deque[_Request] = deque()
+        self.backlog = 0  # tokens
+        self._closed = False
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="model", daemon=True)
+        self._thread.start()
+
+    def submit(self, examples: Sequence[Example], *, always: bool = False) -> Future[list[Outcome]]:
+        """All or none are accepted. One request may overshoot the limit, or a large one could never get in."""
+        request = _Request(deque(examples))
+        request.future.set_running_or_notify_cancel()  # accepted work is done even if the caller goes away
+        with self._changed:
+            if self._closed:
+                raise UnavailableError("The service is stopping. Send this to another replica, or again soon.")
+            if self.backlog >= self._backlog_tokens and not always:
+                raise OverloadedError("Too much is waiting for the encoder. Retry soon, or use /ingest.")
+            if examples:
+                self.backlog += sum(map(estimated_tokens, examples))
+                self._requests.append(request)
+                self._changed.notify()
+            else:
+                request.future.set_result([])
+        return request.future
+
+    def close(self) -> None:
+        """Finish what was accepted."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while batch := self._next_batch():
+            try:
+                outcomes = self._process([example for _, example in batch])
+            except Exception as error:
+                outcomes = [error] * len(batch)
+            for (request, _), outcome in zip(batch, outcomes, strict=True):
+                request.outcomes.append(outcome)
+            for request in {id(request): request for request, _ in batch}.values():
+                if not request.waiting:
+                    request.future.set_result(request.outcomes)
+
+    def _next_batch(self) -> list[tuple[_Request, Example]]:
+        """Requests take turns, so that a large one does not hold up the single examples behind it."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._requests or self._closed)
+            batch, tokens = [], 0
+            while self._requests and tokens < self._batch_tokens:
+                request = self._requests.popleft()
+                batch.append((request, request.waiting.popleft()))
+                tokens += estimated_tokens(batch[-1][1])
+                if request.waiting:
+                    self._requests.append(request)
+            self.backlog -= tokens
+            return batch

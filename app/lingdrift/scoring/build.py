@@ -1,0 +1,273 @@
+"""Making a profile, in one go or from shards."""
+
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lingdrift.annotate.annotator import Annotator
+from lingdrift.annotate.classifier import Classifier
+from lingdrift.annotate.options import DEFAULT_ENCODER, Runtime
+from lingdrift.drift.lexicon import read_lexicon
+from lingdrift.errors import InputError
+from lingdrift.estimate.calibration import FEWEST_ROWS
+from lingdrift.estimate.probe import Probe
+from lingdrift.examples.example import class_map
+from lingdrift.examples.limits import MAX_NAME_CHARS
+from lingdrift.examples.rows import ReadOptions
+from lingdrift.examples.source import Data, Source, as_source
+from lingdrift.profile import folder
+from lingdrift.profile.profile import Manifest, Profile, Reference, Training, Validation, save
+from lingdrift.profile.recipe import Recipe
+from lingdrift.profile.shard import Extent, Shard
+from lingdrift.profile.summary import inspect
+from lingdrift.scoring.fitting import Bench, Measured, calibration_of, with_outcomes
+from lingdrift.scoring.progress import chunks
+from lingdrift.scoring.scorer import annotator_for
+from lingdrift.scoring.survey import HeldOut, read_digests, survey_training, survey_validation
+from lingdrift.scoring.training import checkpoint_path, observe, train_shard
+from lingdrift.stats.tally import Table
+
+log = logging.getLogger(__name__)
+
+Place = str | os.PathLike[str]
+UNUSED_FIELDS = ("id", "segment", "profile", "timestamp", "record", "explain", "baselines")
+_UNUSED_IN_TRAINING = (*UNUSED_FIELDS, "prediction", "probabilities", "confidence", "correct")
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    """The choices that shape a profile."""
+
+    fast: bool = False  # run half of the encoder's layers
+    keep_case: bool = False
+    lexicon: Place | None = None  # a CoNLL-U treebank that says which words are content words
+    model: str | None = None  # a Hugging Face classifier to supply predictions and embeddings
+    classes: Mapping[Any, Any] = field(default_factory=dict)  # other names for classes -> their names
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+
+def build(
+    train: Data | Source,
+    validation: Data | Source | None = None,
+    *,
+    out: Place,
+    options: BuildOptions | None = None,
+    runtime: Runtime | None = None,
+    annotator: Annotator | None = None,
+) -> Profile:
+    """Write a profile to the folder `out`. An interrupted build resumes when it is run again."""
+    out = checked_target(out)
+    with Job.surveyed(train, validation, options or BuildOptions(), runtime or Runtime(), annotator) as job:
+        profile = job.finish(job.train_shard(1, 1, checkpoint_path(out)), out)
+    shutil.rmtree(checkpoint_path(out), ignore_errors=True)
+    return profile
+
+
+def build_shard(
+    train: Data | Source,
+    index: int,
+    count: int,
+    *,
+    out: Place,
+    options: BuildOptions | None = None,
+    runtime: Runtime | None = None,
+) -> None:
+    """Write shard `index` (from 1) of `count`. Every shard is given the whole training set."""
+    if not 1 <= index <= count:
+        raise InputError(f"There is no shard {index}/{count}. Shards are numbered from 1 to N.")
+    out = checked_target(out)
+    with Job.surveyed(train, None, options or BuildOptions(), runtime or Runtime(), None) as job:
+        job.train_shard(index, count, checkpoint_path(out)).save(out)
+    shutil.rmtree(checkpoint_path(out), ignore_errors=True)
+
+
+def merge(
+    shards: Sequence[Place],
+    validation: Data | Source | None = None,
+    *,
+    out: Place,
+    options: BuildOptions | None = None,
+    runtime: Runtime | None = None,
+) -> Profile:
+    """The profile that a single build would give. The shards fix every option but `lexicon` and `reading`."""
+    out, options, runtime = checked_target(out), options or BuildOptions(), runtime or Runtime()
+    if not shards:
+        raise InputError("There are no shards to merge.")
+    shard = Shard.merged([Path(path) for path in shards])
+    recipe, corpus = shard.extent.recipe, shard.extent.corpus
+    classifier = Classifier(shard.extent.model, runtime) if shard.extent.model else None
+    held_out = None
+    if validation is not None:
+        source = validation_source(validation, options.reading)
+        classes = classifier.classes if classifier else None
+        held_out = survey_validation(source, recipe.class_map, read_digests(shard.digests), corpus.labels, classes)
+    lexicon = _Lexicon.read(options.lexicon)
+    with closing(annotator_for(recipe, runtime)) as annotator:
+        recipe.require(annotator.encoder.identity, annotator.tagger.identity, str(shards[0]))
+        return _finish(shard, held_out, lexicon, annotator, classifier, out)
+
+
+def checked_target(out: Place) -> Path:
+    out = Path(out)
+    name = Path(os.path.abspath(out)).name
+    if name.startswith(".") or not name.isprintable() or not 0 < len(name) <= MAX_NAME_CHARS:
+        raise InputError(f"A profile is named after its folder: up to {MAX_NAME_CHARS} characters, no leading dot.")
+    folder.check_target(out)
+    return out
+
+
+def training_source(train: Data | Source, reading: ReadOptions) -> Source:
+    return as_source(train, reading, name="the training data", ignore=_UNUSED_IN_TRAINING)
+
+
+def validation_source(validation: Data | Source, reading: ReadOptions) -> Source:
+    return as_source(validation, reading, name="the validation data", ignore=UNUSED_FIELDS)
+
+
+@dataclass(frozen=True)
+class _Lexicon:
+    name: str
+    words: set[str]
+
+    @classmethod
+    def read(cls, path: Place | None) -> "_Lexicon | None":
+        return cls(Path(path).name, read_lexicon(Path(path))) if path else None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A build whose input has all been checked, with its models loaded."""
+
+    train: Source
+    whole: Extent
+    digests: Path
+    held_out: HeldOut | None
+    lexicon: _Lexicon | None
+    annotator: Annotator
+    classifier: Classifier | None
+
+    @classmethod
+    @contextmanager
+    def surveyed(
+        cls,
+        train: Data | Source,
+        validation: Data | Source | None,
+        options: BuildOptions,
+        runtime: Runtime,
+        annotator: Annotator | None,
+    ) -> Iterator["Job"]:
+        source = training_source(train, options.reading)
+        others = [] if validation is None else [validation_source(validation, options.reading)]
+        names = {k: v for each in (source, *others) for k, v in each.class_names.items()} | class_map(options.classes)
+        lexicon = _Lexicon.read(options.lexicon)
+        with tempfile.TemporaryDirectory(prefix="lingdrift-") as scratch:
+            digests = Path(scratch, "digests")
+            corpus = survey_training(source, names, digests)
+            classifier = Classifier(options.model, runtime) if options.model else None
+            classes = classifier.classes if classifier else None
+            held_out = None
+            if others:
+                held_out = survey_validation(others[0], names, read_digests(digests), corpus.labels, classes)
+                source.require_named_columns(*others)
+            else:
+                source.require_named_columns(only=("text", "text_pair", "label", "embedding"))
+            models = annotator or Annotator(runtime.encoder or DEFAULT_ENCODER, runtime, fast=options.fast)
+            log.info("Encoder: %s (%s).", models.encoder.identity.name, models.encoder.network.description)
+            recipe = Recipe(
+                encoder=models.encoder.identity,
+                tagger=models.tagger.identity,
+                fast=models.fast,
+                keep_case=options.keep_case,
+                class_map=names,
+            )
+            whole = Extent(recipe=recipe, corpus=corpus, model=options.model, index=1, count=1)
+            try:
+                yield cls(source, whole, digests, held_out, lexicon, models, classifier)
+            finally:
+                if annotator is None:
+                    models.close()
+
+    def extent(self, index: int, count: int) -> Extent:
+        return self.whole.model_copy(update={"index": index, "count": count})
+
+    def train_shard(self, index: int, count: int, checkpoint: Path | None) -> Shard:
+        extent = self.extent(index, count)
+        return train_shard(self.train, extent, self.digests, self.annotator, self.classifier, checkpoint)
+
+    def finish(self, shard: Shard, out: Path) -> Profile:
+        return _finish(shard, self.held_out, self.lexicon, self.annotator, self.classifier, out)
+
+
+def _finish(
+    shard: Shard,
+    held_out: HeldOut | None,
+    lexicon: _Lexicon | None,
+    annotator: Annotator,
+    classifier: Classifier | None,
+    out: Path,
+) -> Profile:
+    recipe, corpus, statistics = shard.extent.recipe, shard.extent.corpus, shard.statistics
+    enough = held_out is not None and held_out.rows >= FEWEST_ROWS
+    for chunk in chunks(shard.held_out if enough else []):  # validation will set the percentiles
+        observe(statistics, chunk, recipe, annotator, classifier)
+    counted = statistics.table("vocabulary").keys
+    words = (lexicon.words if lexicon else {word.lower() for word in counted}) - annotator.tagger.stop_words
+    tables = statistics.tables(set(annotator.encoder.tokenizer.whole_words(words).tolist()))
+    if not counted or not tables["semantic"].keys:
+        raise InputError("The training text has no English content words. Check that --text-column is the text.")
+    training = Training(
+        rows=corpus.rows - (0 if enough else len(shard.held_out)),
+        lexicon=lexicon.name if lexicon else None,
+        content_words=len(counted),
+        content_tokens=len(tables["semantic"].keys),
+        pairs=corpus.pairs,
+    )
+    bench = Bench(Reference(tables, training.rows, recipe.keep_case), annotator, recipe.class_map, classifier)
+    validated = bench.measure(held_out, held_out.rows, "Validation") if held_out else Measured()
+    usual = validated if enough else bench.measure(shard.held_out, len(shard.held_out), "Held-out training text")
+    manifest, tables["probe"] = fitted(recipe, training, tables, validated, usual, held_out)
+    return write(out, manifest, tables, shard.digests)
+
+
+def fitted(
+    recipe: Recipe,
+    training: Training,
+    tables: Mapping[str, Table],
+    validated: Measured,
+    usual: Measured,
+    held_out: HeldOut | None,
+) -> tuple[Manifest, Table]:
+    """A manifest and the probe's weights. `usual` sets the percentiles, and `validated` the estimators."""
+    probe = Probe.fit(tables, np.array(validated.features), [example.label for example in validated.examples])
+    classes = validated.classes(probe)
+    validation, calibration = Validation(), None
+    if held_out:
+        validation = Validation(rows=held_out.rows, also_in_training=held_out.also_in_training)
+    if validated.examples:
+        rows = with_outcomes(validated.labelled(classes, probe))
+        validation.labelled, validation.errors, calibration = len(rows), rows.errors, calibration_of(rows)
+    manifest = Manifest(
+        recipe=recipe,
+        training=training,
+        validation=validation,
+        classes=classes,
+        normal=usual.normal(),
+        calibration=calibration,
+    )
+    return manifest, probe.weights
+
+
+def write(out: Path, manifest: Manifest, tables: Mapping[str, Table], digests: Path) -> Profile:
+    save(out, manifest, tables, digests)
+    profile = Profile.load(out)
+    for warning in inspect(profile).warnings:
+        log.warning("%s", warning)
+    return profile

@@ -1,0 +1,80 @@
+"""Refitting a profile for another model, without encoding the training text again."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from lingdrift.annotate.classifier import Classifier
+from lingdrift.annotate.options import Runtime
+from lingdrift.drift.baselines import observe_embeddings
+from lingdrift.errors import InputError
+from lingdrift.estimate.calibration import FEWEST_ROWS
+from lingdrift.estimate.probe import Probe
+from lingdrift.estimate.window import FEWEST_EXAMPLES, Gauge
+from lingdrift.examples.example import class_map
+from lingdrift.examples.source import Data, Source
+from lingdrift.profile import folder
+from lingdrift.profile.profile import Manifest, Profile, Reference
+from lingdrift.scoring.build import BuildOptions, Place, checked_target, fitted, training_source, validation_source, write
+from lingdrift.scoring.fitting import Bench, fit_band, with_outcomes
+from lingdrift.scoring.progress import chunks, tracked
+from lingdrift.scoring.scorer import annotator_for
+from lingdrift.scoring.survey import Census, read_digests, survey_validation
+from lingdrift.stats.tally import EMPTY, Table, Tally
+
+log = logging.getLogger(__name__)
+
+
+def calibrate(
+    profile: Place,
+    validation: Data | Source,
+    *,
+    out: Place,
+    domains: Sequence[Data | Source] = (),
+    train: Data | Source | None = None,
+    options: BuildOptions | None = None,
+    runtime: Runtime | None = None,
+) -> Profile:
+    """Write a copy of `profile` that is fitted to the predictions in `validation`.
+
+    `domains` are labelled sets from other domains, which the band is fitted to. `train` is read only for the
+    new model's embeddings. Of `options`, `model`, `classes` and `reading` apply.
+    """
+    path, out, options, runtime = Path(profile), checked_target(out), options or BuildOptions(), runtime or Runtime()
+    stored = folder.read_manifest(path, "profile")
+    old, tables = Manifest.model_validate(stored), folder.read_tables(path, stored)
+    source = validation_source(validation, options.reading)
+    names = old.recipe.class_map | source.class_names | class_map(options.classes)
+    recipe = old.recipe.model_copy(update={"class_map": names})
+    classifier = Classifier(options.model, runtime) if options.model else None
+    classes = classifier.classes if classifier else None
+    held_out = survey_validation(source, names, read_digests(path / folder.DIGESTS), tables["probe_classes"].keys, classes)
+    source.require_named_columns()
+    if held_out.rows < FEWEST_ROWS:
+        raise InputError(f"{source.name} has {held_out.rows} rows that are not in training. It takes {FEWEST_ROWS}.")
+    others = [validation_source(domain, options.reading) for domain in domains]
+    for other in others:
+        if (count := Census(other, names, classes).outcomes) < FEWEST_EXAMPLES:
+            raise InputError(f"{other.name} has {count} rows with a label and a prediction. It takes {FEWEST_EXAMPLES}.")
+    if train is None and len(tables["embeddings"].keys):
+        log.warning("Leaving out the fine-tuned baseline, which belongs to the old model. Pass --train to refit it.")
+    tables["embeddings"] = EMPTY if train is None else _embeddings(training_source(train, options.reading), classifier)
+
+    with closing(annotator_for(recipe, runtime)) as annotator:
+        recipe.require(annotator.encoder.identity, annotator.tagger.identity, str(path))
+        bench = Bench(Reference(tables, old.training.rows, recipe.keep_case), annotator, names, classifier)
+        validated = bench.measure(held_out, held_out.rows, "Validation")
+        manifest, tables["probe"] = fitted(recipe, old.training, tables, validated, validated, held_out)
+        if others and manifest.calibration:
+            probe, measured = Probe(tables["probe"]), (bench.measure(o, o.count, o.name) for o in others)
+            labelled = [with_outcomes(each.labelled(manifest.classes, probe)) for each in measured]
+            fit_band(Gauge(manifest.normal, manifest.calibration, manifest.classes), labelled)
+    return write(out, manifest, tables, path / folder.DIGESTS)
+
+
+def _embeddings(train: Source, classifier: Classifier | None) -> Table:
+    tally = Tally()
+    for chunk in tracked(chunks(train), train.count, "Training embeddings"):
+        tally.add(observe_embeddings(classifier(chunk) if classifier else chunk)["embeddings"])
+    return tally.table()

@@ -1,0 +1,124 @@
+"""From training's sums and held-out rows to a profile."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lingdrift.annotate.annotation import Floats, Request
+from lingdrift.annotate.annotator import Annotator
+from lingdrift.drift.dimensions import DIMENSIONS
+from lingdrift.estimate import band
+from lingdrift.estimate.calibration import FEWEST_ERRORS, FEWEST_ROWS, Calibration
+from lingdrift.estimate.evidence import NO_CLASS, OTHER_CLASS, Evidence, Labelled
+from lingdrift.estimate.normal import Normal
+from lingdrift.estimate.probe import Probe
+from lingdrift.estimate.terms import summed
+from lingdrift.estimate.window import Gauge
+from lingdrift.examples.example import Example
+from lingdrift.profile.profile import Reference
+from lingdrift.scoring.measure import measure
+from lingdrift.scoring.progress import chunks, tracked
+from lingdrift.scoring.training import Predict
+from lingdrift.stats.ranking import auc
+from lingdrift.stats.resampling import folds
+
+_TERMS_KEPT = 200_000
+
+
+@dataclass
+class Measured:
+    """Held-out examples against the training text, without their texts."""
+
+    examples: list[Example] = field(default_factory=list)
+    digests: list[int] = field(default_factory=list)
+    scores: list[dict[str, float | None]] = field(default_factory=list)
+    features: list[Floats] = field(default_factory=list)
+    flags: list[list[str]] = field(default_factory=list)
+    lengths: list[int] = field(default_factory=list)
+    terms: dict[str, list[float]] = field(default_factory=lambda: {name: [] for name in DIMENSIONS})
+
+    def normal(self) -> Normal:
+        scores = {name: np.array([row[name] for row in self.scores], dtype=float) for name in DIMENSIONS}
+        high = {name: float(np.quantile(terms, 0.95)) for name, terms in self.terms.items() if terms}
+        return Normal.of(scores, high, self.flags, self.lengths, [example.prediction for example in self.examples])
+
+    def classes(self, probe: Probe) -> list[str]:
+        seen = {name for e in self.examples for name in (e.label, e.prediction, *(e.probabilities or ())) if name}
+        return probe.classes + sorted(seen.difference(probe.classes))
+
+    def labelled(self, classes: Sequence[str], probe: Probe) -> Labelled:
+        """Every row; `correct` is NaN where a row does not say."""
+        index = {name: position for position, name in enumerate(classes)}
+        return Labelled(
+            Evidence.gather(self.examples, self.scores, classes, probe(np.array(self.features))),
+            np.array([example.outcome for example in self.examples], dtype=float),
+            np.array([NO_CLASS if e.label is None else index.get(e.label, OTHER_CLASS) for e in self.examples]),
+        )
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What it takes to measure held-out examples."""
+
+    reference: Reference
+    annotator: Annotator
+    class_map: Mapping[str, str]
+    predict: Predict | None = None
+
+    def measure(self, examples: Iterable[Example], total: int, description: str) -> Measured:
+        focus = self.reference.semantic.focus(self.annotator.encoder.tokenizer.size)
+        measured = Measured()
+        for chunk in tracked(chunks(examples), total, description):
+            chunk = [example.renamed(self.class_map) for example in (self.predict(chunk) if self.predict else chunk)]
+            annotations = self.annotator([Request(e.text, e.text_pair, focus, pooled=True) for e in chunk])
+            for example, annotation in zip(chunk, annotations, strict=True):
+                own = measure(self.reference, example, annotation, baselines=True)
+                measured.examples.append(example.model_copy(update={"text": "", "text_pair": None, "embedding": None}))
+                measured.digests.append(example.digest)
+                measured.scores.append(own.drift | own.baselines)
+                measured.features.append(annotation.encoding.features.copy())
+                measured.flags.append(own.flags)
+                measured.lengths.append(own.words)
+                for name, terms in own.terms.items():
+                    if len(measured.terms[name]) < _TERMS_KEPT:
+                        measured.terms[name] += terms.values.tolist()
+        return measured
+
+
+def with_outcomes(rows: Labelled) -> Labelled:
+    return rows[~np.isnan(rows.correct)]
+
+
+def calibration_of(validation: Labelled) -> Calibration | None:
+    right = len(validation) - validation.errors
+    if len(validation) < FEWEST_ROWS or min(validation.errors, right) < FEWEST_ERRORS:
+        return None
+    calibration = Calibration.fit(validation)
+    if calibration:
+        held = {name: np.full(len(validation), np.nan) for name in ["headline", *calibration.estimators]}
+        for fit, test in folds(validation.correct):
+            if part := Calibration.fit(validation[fit], calibration.estimators):
+                predictions = part.predict(validation.evidence[test], part.estimators)
+                for name, values in (predictions.by_estimator | {"headline": predictions.headline}).items():
+                    held[name][test] = values
+        calibration.auc = {name: auc(p[~np.isnan(p)], validation.correct[~np.isnan(p)]) for name, p in held.items()}
+    return calibration
+
+
+def fit_band(gauge: Gauge, domains: Sequence[Labelled]) -> None:
+    """Scale each tier's band to its errors on a user's own labelled sets from other domains."""
+    calibration = gauge.calibration
+    assert calibration is not None
+    misses: dict[str, list[tuple[float, band.Error]]] = {}
+    for domain in domains:
+        by_tier = {}
+        for evidence in (domain.evidence.text_only(), domain.evidence):
+            sums = summed(gauge.terms(evidence))
+            estimate = gauge.headline(sums).accuracy
+            tier = max(calibration.tiers, key=lambda name: sums.get(f"tier:{name}", 0))
+            by_tier[tier] = (estimate - domain.correct.mean(), band.error(sums, estimate, gauge.normal, calibration))
+        for tier, miss in by_tier.items():
+            misses.setdefault(tier, []).append(miss)
+    calibration.band_scale = {tier: band.fit_scale(own) for tier, own in misses.items()}
+    calibration.band_domains = len(domains)

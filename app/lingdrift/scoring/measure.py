@@ -1,0 +1,37 @@
+"""One annotated example against the training text."""
+
+from dataclasses import dataclass
+
+from lingdrift.annotate.annotation import TAGS, Annotation
+from lingdrift.drift.baselines import FINE_TUNED
+from lingdrift.drift.dimension import Terms
+from lingdrift.examples.example import Example
+from lingdrift.examples.result import Flag
+from lingdrift.profile.profile import Reference
+
+_SPACE = TAGS.index("SPACE")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    terms: dict[str, Terms]
+    drift: dict[str, float | None]
+    baselines: dict[str, float | None]
+    flags: list[str]
+    words: int
+
+
+def measure(reference: Reference, example: Example, annotation: Annotation, *, baselines: bool) -> Measurement:
+    terms = {name: dimension.terms(annotation) for name, dimension in reference.dimensions.items()}
+    drift = {name: own.score for name, own in terms.items()}
+    others = reference.baselines.model_agnostic(annotation) if baselines else {}
+    words = int((annotation.words.tags != _SPACE).sum())
+    conditions = {
+        Flag.EMPTY: not example.text.strip() and not (example.text_pair or "").strip(),
+        Flag.TRUNCATED: annotation.words.truncated or annotation.tokens.truncated,
+        Flag.NON_ENGLISH: annotation.words.foreign,
+        Flag.EMBEDDING_MISMATCH: reference.baselines.mismatch(example),
+    }
+    flags = [flag.value for flag, raised in conditions.items() if raised]
+    flags += [f"{name}_undefined" for name, score in drift.items() if score is None]
+    return Measurement(terms, drift, others | {FINE_TUNED: reference.baselines.fine_tuned(example)}, flags, words)

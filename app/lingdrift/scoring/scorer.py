@@ -1,0 +1,151 @@
+"""The one scoring path of the library, the command line, the service and the workers."""
+
+import math
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lingdrift.annotate.annotation import Annotation, Request
+from lingdrift.annotate.annotator import Annotator
+from lingdrift.annotate.options import Runtime
+from lingdrift.drift.baselines import FINE_TUNED
+from lingdrift.drift.causes import Marks
+from lingdrift.estimate.evidence import OTHER_CLASS, Evidence
+from lingdrift.estimate.terms import Terms, add, example_terms, label_terms
+from lingdrift.examples.example import Example, ExampleLike, as_example
+from lingdrift.examples.result import Flag, Result, Window
+from lingdrift.examples.source import Data, Source, as_source
+from lingdrift.profile.profile import Profile
+from lingdrift.profile.recipe import Recipe
+from lingdrift.scoring.explain import explain
+from lingdrift.scoring.measure import Measurement, measure
+from lingdrift.scoring.progress import chunks
+
+_DIGESTS_COUNTED = 200_000
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A result, with what a window keeps of it."""
+
+    example: Example  # its classes under the profile's names
+    result: Result
+    terms: Terms
+    marks: Marks | None
+    rank: float | None  # the lower, the likelier an error
+
+
+def annotator_for(recipe: Recipe, runtime: Runtime) -> Annotator:
+    if runtime.encoder and runtime.encoder != recipe.encoder.name:
+        return Annotator(runtime.encoder, runtime, fast=recipe.fast)
+    return Annotator(recipe.encoder.name, runtime, revision=recipe.encoder.revision, fast=recipe.fast)
+
+
+class Scorer:
+    """A profile with its models loaded. Several scorers may share one annotator."""
+
+    def __init__(self, profile: Profile, annotator: Annotator) -> None:
+        profile.manifest.recipe.require(annotator.encoder.identity, annotator.tagger.identity, profile.name)
+        self.profile, self.annotator = profile, annotator
+        self._focus = profile.reference.semantic.focus(annotator.encoder.tokenizer.size)
+
+    def score(self, example: ExampleLike, /, **fields: Any) -> Result:
+        """Score one example: `score("A fine film.", prediction="positive", explain=True)`."""
+        example = as_example(example)
+        if fields:
+            example = as_example(example.model_dump(exclude_defaults=True) | fields)
+        return self.observe([example])[0].result
+
+    def pipe(self, data: Data | Source) -> Iterator[Result]:
+        """Results in input order, a chunk at a time, for a file, list, DataFrame, dataset or generator."""
+        for chunk in chunks(as_source(data, ignore=["timestamp"], once=True)):
+            yield from (scored.result for scored in self.observe(chunk))
+
+    def summarize(self, data: Data | Source) -> Window:
+        """All of the data as one window."""
+        total = Total()
+        for chunk in chunks(as_source(data, ignore=["timestamp"], once=True)):
+            total.add(self.observe(chunk))
+        return self.profile.gauge.window(total.sums)
+
+    def observe(self, examples: Sequence[Example], *, marks: bool = False) -> list[Scored]:
+        return self.interpret(examples, self.annotator([self.request(example) for example in examples]), marks=marks)
+
+    def request(self, example: Example) -> Request:
+        return Request(example.text, example.text_pair, self._focus, pooled=example.baselines)
+
+    def evidence(
+        self, examples: Sequence[Example], annotations: Sequence[Annotation]
+    ) -> tuple[list[Measurement], Evidence]:
+        pairs = zip(examples, annotations, strict=True)
+        measurements = [measure(self.profile.reference, e, a, baselines=e.baselines) for e, a in pairs]
+        probe = self.profile.probe(np.array([annotation.encoding.features for annotation in annotations]))
+        scores = [m.drift | m.baselines for m in measurements]
+        return measurements, Evidence.gather(examples, scores, self.profile.manifest.classes, probe)
+
+    def interpret(self, examples: Sequence[Example], annotations: Sequence[Annotation], *, marks: bool) -> list[Scored]:
+        manifest = self.profile.manifest
+        examples = [example.renamed(manifest.recipe.class_map) for example in examples]
+        measurements, evidence = self.evidence(examples, annotations)
+        calibration = manifest.calibration
+        predictions = calibration.predict(evidence, [FINE_TUNED]) if calibration else None
+        rows = example_terms(evidence, manifest.classes, calibration, predictions)
+        scored = []
+        for index, (example, measurement, terms) in enumerate(zip(examples, measurements, rows, strict=True)):
+            result = self._result(example, measurement)
+            if evidence.predicted[index] == OTHER_CLASS and manifest.classes:
+                result.flags.append(Flag.UNKNOWN_CLASS.value)
+            rank = None
+            if predictions:
+                rank = result.p_correct = terms["p"]
+                result.estimator = predictions.tier[index]
+                by_embedding = predictions.by_estimator.get(FINE_TUNED)
+                if result.estimator == "linguistic" and by_embedding is not None and not math.isnan(by_embedding[index]):
+                    rank = float(by_embedding[index])
+            terms |= {"words": measurement.words} | {f"flag:{flag}": 1.0 for flag in result.flags}
+            own = self.profile.reference.causes.marks(annotations[index], example.joined) if marks else None
+            scored.append(Scored(example, result, terms, own, rank))
+        return scored
+
+    def _result(self, example: Example, measurement: Measurement) -> Result:
+        normal = self.profile.manifest.normal
+        known = {name: s for name, s in measurement.drift.items() if s is not None and name in normal.drift}
+        outside = not all(normal.drift[name].covers(score) for name, score in known.items())
+        return Result(
+            id=example.id or uuid.uuid4().hex,
+            profile=self.profile.name,
+            drift=measurement.drift,
+            percentile=dict.fromkeys(measurement.drift) | {k: normal.drift[k].percentile(v) for k, v in known.items()},
+            p_correct=None,
+            estimator=None,
+            flags=measurement.flags + [Flag.OUT_OF_RANGE.value] * outside,
+            baselines=measurement.baselines if example.baselines else None,
+            explanation=explain(example, measurement.terms, normal) if example.explain else None,
+        )
+
+
+class Total:
+    """The sums of a file that is read as one window."""
+
+    def __init__(self) -> None:
+        self.sums: Terms = {}
+        self._seen: dict[int, int] = {}
+
+    def add(self, batch: Iterable[Scored]) -> None:
+        for scored in batch:
+            digest = scored.example.digest
+            copies = self._seen.get(digest, 0)
+            if copies or len(self._seen) < _DIGESTS_COUNTED:
+                self._seen[digest] = copies + 1
+            add(self.sums, scored.terms | {"repeats": 2.0 * copies})
+            add(self.sums, label_terms(scored.example.outcome, scored.result.p_correct, None))
+
+
+def load(path: str | os.PathLike[str], runtime: Runtime | None = None) -> Scorer:
+    """Read a profile and load the models that it was built with."""
+    profile = Profile.load(path)
+    return Scorer(profile, annotator_for(profile.manifest.recipe, runtime or Runtime()))

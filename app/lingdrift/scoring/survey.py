@@ -1,0 +1,150 @@
+"""The quick reading of the input that comes before the slow work."""
+
+import hashlib
+import heapq
+import logging
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lingdrift.errors import InputError
+from lingdrift.examples.example import Example
+from lingdrift.examples.limits import MAX_CLASSES
+from lingdrift.examples.source import Source
+from lingdrift.profile.shard import Corpus
+from lingdrift.scoring.progress import chunks
+
+log = logging.getLogger(__name__)
+
+FEWEST_TRAINING_ROWS = 20
+MOST_HELD_OUT = 2_000
+MOST_VALIDATION = 20_000  # more adds nothing to a fit of four numbers
+
+
+def survey_training(train: Source, class_map: Mapping[str, str], digests: Path) -> Corpus:
+    """Check every row, write each one's digest to `digests`, and choose the held-out slice.
+
+    The slice is the tenth of the texts with the lowest digests, so every shard finds the same one, and
+    a repeated text is on one side of it only.
+    """
+    fingerprint, labels, widths = hashlib.sha256(), set[str](), set[int]()
+    rows, pairs, lowest = 0, 0, list[int]()
+    with digests.open("wb") as file:
+        for chunk in chunks(train, 1024):
+            own = [example.digest for example in chunk]
+            file.write(np.array(own, "<i8").tobytes())
+            lowest = heapq.nsmallest(MOST_HELD_OUT + 1, {*lowest, *own})
+            for example in chunk:
+                fingerprint.update(example.model_dump_json(include={"text", "text_pair", "label", "embedding"}).encode())
+            rows, pairs = rows + len(chunk), pairs + sum(bool(example.text_pair) for example in chunk)
+            labels |= {class_map.get(example.label, example.label) for example in chunk if example.label}
+            widths |= {len(example.embedding) for example in chunk if example.embedding}
+            if len(labels) > MAX_CLASSES:
+                raise InputError(f"{train.name} has over {MAX_CLASSES:,} different labels. Check --label-column.")
+    if len(lowest) < FEWEST_TRAINING_ROWS:
+        raise InputError(
+            f"{train.name} has {len(lowest)} different texts. A profile takes at least {FEWEST_TRAINING_ROWS}, "
+            "and a useful one a thousand."
+        )
+    if len(widths) > 1:
+        raise InputError(f"The embeddings in {train.name} have the lengths {sorted(widths)}. Use one model's.")
+    distinct = rows if len(lowest) > MOST_HELD_OUT else len(lowest)
+    return Corpus(
+        fingerprint=fingerprint.hexdigest(),
+        rows=rows,
+        pairs=2 * pairs > rows,
+        labels=sorted(labels),
+        held_out_below=lowest[min(MOST_HELD_OUT, distinct // 10)],
+    )
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The validation rows to use."""
+
+    source: Source
+    excluded: frozenset[int]  # digests
+    limit: int  # on the digest, which makes a sample of a very large set
+    rows: int
+    also_in_training: int
+
+    def __iter__(self) -> Iterator[Example]:
+        for example in self.source:
+            if (digest := example.digest) <= self.limit and digest not in self.excluded:
+                yield example
+
+
+def survey_validation(
+    validation: Source,
+    class_map: Mapping[str, str],
+    training_digests: Iterable[np.ndarray],
+    training_labels: Collection[str],
+    model_classes: Collection[str] | None,
+) -> HeldOut:
+    """`model_classes` are those of a classifier that is going to supply the predictions."""
+    census = Census(validation, class_map, model_classes)
+    census.require_outcomes()
+    _require_overlap("training labels", training_labels, "validation predictions", census.predictions)
+    digests = np.fromiter((example.digest for example in validation), np.int64)
+    excluded = frozenset(d for block in training_digests for d in block[np.isin(block, digests)].tolist())
+    kept = np.sort(digests[~np.isin(digests, list(excluded))])
+    limit = int(kept[:MOST_VALIDATION][-1]) if len(kept) else -1
+    if len(kept) > MOST_VALIDATION:
+        log.info("Using a sample of %d of the %d validation rows.", MOST_VALIDATION, len(kept))
+    return HeldOut(validation, excluded, limit, int((kept <= limit).sum()), len(digests) - len(kept))
+
+
+def read_digests(path: Path) -> Iterator[np.ndarray]:
+    with path.open("rb") as file:
+        while block := file.read(8 << 20):
+            yield np.frombuffer(block, "<i8")
+
+
+class Census:
+    """The classes in a file. Reading it checks every row, and that labels and predictions speak alike."""
+
+    def __init__(self, source: Source, class_map: Mapping[str, str], model_classes: Collection[str] | None) -> None:
+        self.name, self.rows, self.outcomes = source.name, 0, 0
+        self.labels, self.predictions = Counter[str](), Counter[str]()
+        for example in source:
+            example = example.renamed(class_map)
+            self.rows += 1
+            self.outcomes += (example.label if model_classes else example.outcome) is not None
+            self.labels.update([example.label] if example.label and (model_classes or example.correct is None) else [])
+            self.predictions.update([example.prediction] if example.prediction else [])
+            if max(len(self.labels), len(self.predictions)) > MAX_CLASSES:
+                raise InputError(
+                    f"{self.name} has over {MAX_CLASSES:,} classes. Check --label-column and --prediction-column."
+                )
+        if not self.rows:
+            raise InputError(f"{self.name} holds no examples.")
+        if model_classes:
+            self.predictions = Counter(class_map.get(name, name) for name in model_classes)
+        # One class on each side may be an honest, if unlucky, handful of rows.
+        if self.rows > 1 and len(self.labels) + len(self.predictions) > 2:
+            _require_overlap(f"labels of {self.name}", self.labels, "predictions", self.predictions)
+
+    def require_known(self, classes: Collection[str]) -> None:
+        _require_overlap("profile's classes", classes, f"predictions of {self.name}", self.predictions)
+
+    def require_outcomes(self) -> None:
+        if self.labels and not self.outcomes:
+            raise InputError(
+                f"{self.name} has labels but no predictions. Add a `prediction` or `prob_<class>` columns, "
+                "name one with --prediction-column, or let --model make them."
+            )
+
+
+def _require_overlap(one: str, first: Collection[str], other: str, second: Collection[str]) -> None:
+    if first and second and not set(first) & set(second):
+        raise InputError(
+            f"The {one} ({_some(first)}) and the {other} ({_some(second)}) share no class. "
+            f"Say which is which with one --map-class for each, in the form --map-class {min(second)}={min(first)}."
+        )
+
+
+def _some(classes: Collection[str]) -> str:
+    return ", ".join(sorted(classes)[:6]) + (", ..." if len(classes) > 6 else "")

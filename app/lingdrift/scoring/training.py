@@ -1,0 +1,81 @@
+"""The slow pass over the training text, in shards and with checkpoints."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from itertools import islice
+from pathlib import Path
+
+from lingdrift.annotate.annotation import Request
+from lingdrift.annotate.annotator import Annotator
+from lingdrift.errors import ProfileError
+from lingdrift.examples.example import Example
+from lingdrift.examples.source import Source
+from lingdrift.profile.recipe import Recipe
+from lingdrift.profile.shard import Extent, Shard, extent_matches
+from lingdrift.profile.statistics import Statistics
+from lingdrift.scoring.progress import CHUNK, chunks, tracked
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_SECONDS = 60.0
+Predict = Callable[[Sequence[Example]], list[Example]]
+
+
+def checkpoint_path(out: Path) -> Path:
+    out = out.resolve()
+    return out.with_name(f".{out.name}.partial")
+
+
+def observe(
+    statistics: Statistics, examples: Sequence[Example], recipe: Recipe, annotator: Annotator, predict: Predict | None
+) -> None:
+    if examples:
+        examples = [example.renamed(recipe.class_map) for example in (predict(examples) if predict else examples)]
+        annotations = annotator([Request(e.text, e.text_pair, annotator.everything, pooled=True) for e in examples])
+        statistics.observe(examples, annotations, recipe.keep_case)
+
+
+def train_shard(
+    train: Source,
+    extent: Extent,
+    digests: Path,
+    annotator: Annotator,
+    predict: Predict | None,
+    checkpoint: Path | None = None,
+) -> Shard:
+    """Shard i of N takes every Nth chunk, so that its batches are those of a single process."""
+    corpus = extent.corpus
+    shard = _resumed(checkpoint, extent) or Shard(extent, Statistics(), _held_out(train, extent), digests)
+    shard.digests = digests
+    first = extent.index - 1 + shard.chunks_done * extent.count
+    total = sum(min(CHUNK, corpus.rows - start) for start in range(first * CHUNK, corpus.rows, extent.count * CHUNK))
+    due = time.monotonic() + CHECKPOINT_SECONDS
+    for chunk in tracked(islice(chunks(train), first, None, extent.count), total, "Training text"):
+        kept = [example for example in chunk if example.digest >= corpus.held_out_below]
+        observe(shard.statistics, kept, extent.recipe, annotator, predict)
+        shard.chunks_done += 1
+        if checkpoint and time.monotonic() >= due:
+            shard.save(checkpoint)
+            due = time.monotonic() + CHECKPOINT_SECONDS
+    shard.finished = True
+    return shard
+
+
+def _held_out(train: Source, extent: Extent) -> list[Example]:
+    return [example for example in train if example.digest < extent.corpus.held_out_below]
+
+
+def _resumed(checkpoint: Path | None, extent: Extent) -> Shard | None:
+    if checkpoint is None or not checkpoint.exists():
+        return None
+    try:
+        shard = Shard.load(checkpoint)
+    except ProfileError as error:
+        log.warning("Starting again: %s", error)
+        return None
+    if not extent_matches(shard.extent, extent):
+        log.info("Starting again: the interrupted build had other input or options.")
+        return None
+    log.info("Resuming after %d rows.", shard.chunks_done * CHUNK)
+    return shard

@@ -1,0 +1,46 @@
+"""The FastAPI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
+
+from lingdrift import __version__
+from lingdrift.service.guard import Guard
+from lingdrift.service.problems import DOCUMENTED, handle_errors
+from lingdrift.service.reading import reading_routes
+from lingdrift.service.service import Service
+from lingdrift.service.writing import writing_routes
+from lingdrift.views.pages import STATIC, live_page
+
+_POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
+
+
+def create_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        service.start()
+        yield
+        await run_in_threadpool(service.stop)
+
+    app = FastAPI(title="lingdrift", version=__version__, lifespan=lifespan, responses=DOCUMENTED, redoc_url=None)
+    app.include_router(writing_routes(service))
+    app.include_router(reading_routes(service))
+    app.mount("/static", StaticFiles(directory=STATIC))
+    page = live_page()
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> HTMLResponse:
+        return HTMLResponse(page, headers={"Content-Security-Policy": _POLICY})
+
+    handle_errors(app)
+    app.add_middleware(Guard, settings=service.settings, metrics=service.metrics)
+    if service.settings.write_key:
+        document: dict[str, Any] = app.openapi()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"key": []}]
+    return app

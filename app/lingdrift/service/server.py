@@ -1,0 +1,45 @@
+"""Running the application on a socket."""
+
+import logging
+import socket
+
+import uvicorn
+
+from lingdrift.errors import InputError
+from lingdrift.service.app import create_app
+from lingdrift.service.service import Service
+
+log = logging.getLogger(__name__)
+
+_SHUTDOWN_SECONDS = 30
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """Before the models load, so that a port in use is reported at once. Nothing is accepted until `run`."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise InputError(f"Cannot listen on {host}:{port}: {error.strerror}. Pass another --port or --host.") from error
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def run(service: Service, listener: socket.socket) -> None:
+    """Until SIGINT or SIGTERM, and then until the requests in flight are answered."""
+    config = uvicorn.Config(
+        create_app(service),
+        log_config=None,
+        access_log=False,  # a query string may hold a key
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    log.info("Listening on %s", url_of(listener))
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,112 @@
+"""What runs behind the routes: the model's thread, the queue's draining and the chores."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Sequence
+
+from lingdrift.errors import ModelError, StoreError, TooLargeError, UnavailableError
+from lingdrift.examples.example import Example
+from lingdrift.examples.result import Result
+from lingdrift.monitor.chores import start_chores
+from lingdrift.monitor.drain import Drain
+from lingdrift.monitor.engine import Engine
+from lingdrift.monitor.pairing import Pairing
+from lingdrift.monitor.policy import seconds
+from lingdrift.monitor.settings import EngineSettings
+from lingdrift.scoring.batcher import Batcher
+from lingdrift.service.metrics import ServiceMetrics, StoreGauges
+from lingdrift.service.settings import ServiceSettings
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, engine: Engine, settings: ServiceSettings, shared: EngineSettings) -> None:
+        self.engine, self.settings = engine, settings
+        self.metrics = engine.observer = ServiceMetrics()
+        self.pairing = Pairing(engine, settings.max_queue)
+        self._gauges = StoreGauges(engine)
+        self.metrics.registry.register(self._gauges)
+        tokens = max([1, *(annotator.encoder.batch_tokens for annotator in engine.shelf.annotators)])
+        self._batcher = Batcher(engine.process, tokens, settings.max_backlog_tokens)
+        self.metrics.backlog.set_function(lambda: self._batcher.backlog)
+        self._drains = engine.shelf.has_models and ("://" not in shared.store if settings.drain is None else settings.drain)
+        self._reclaim_after = seconds(shared.reclaim_after)
+        self._stop = threading.Event()
+        self._threads: list[threading.Thread] = []
+        self._store_problem: str | None = None
+        self._store_vetted = False
+        self.fault: str | None = None  # something that only a restart mends
+
+    def start(self) -> None:
+        # Apart, so that loading a profile or a long prune does not hold up the check of the store.
+        slow = {self.engine.shelf.refresh: 2.0, self.engine.prune: 15.0, self.pairing.sweep: 15.0}
+        self._threads = [start_chores({self.check_store: 2.0, self.judge_alarms: 10.0}, self._stop)]
+        self._threads.append(start_chores(slow, self._stop))
+        if self._drains:
+            self._threads.append(threading.Thread(target=self._drain, name="drain", daemon=True))
+            self._threads[-1].start()
+
+    def stop(self) -> None:
+        self._stop.set()
+        for thread in self._threads:
+            thread.join(timeout=20)
+        self._batcher.close()
+        self.engine.shelf.close()
+        self.engine.store.close()
+
+    def check_count(self, count: int) -> None:
+        if count > self.settings.max_batch:
+            raise TooLargeError(f"A request holds {self.settings.max_batch} at most, and this has {count}. Split it.")
+
+    def admit(self, examples: Sequence[Example]) -> list[Example]:
+        self.check_count(len(examples))
+        limit = self.settings.max_text_chars
+        for index, example in enumerate(examples):
+            if max(len(example.text), len(example.text_pair or "")) > limit:
+                raise TooLargeError(f"The text of example {index} is over {limit} characters. Send its beginning.")
+        return self.engine.admit(examples)
+
+    async def score(self, examples: Sequence[Example]) -> list[Result]:
+        results = []
+        for outcome in await asyncio.wrap_future(self._batcher.submit(self.admit(examples))):
+            if isinstance(outcome, Exception):
+                raise outcome
+            results.append(outcome)
+        return results
+
+    def require_ready(self) -> None:
+        if self.fault or not self.engine.shelf.served:
+            raise UnavailableError(self.fault or "No profile is served.")
+        if self._store_problem:
+            raise StoreError(self._store_problem)
+        with self.engine.store_in_use():
+            self.engine.store.queue.depth()
+
+    def check_store(self) -> None:
+        try:
+            self.engine.check_store()
+            for warning in () if self._store_vetted else self.engine.store.warnings():
+                log.warning("%s", warning)
+        except StoreError as error:
+            self._store_problem, self._gauges.writable = str(error), False
+            raise
+        if self._store_problem:
+            log.info("The store is back.")
+        self._store_problem, self._gauges.writable, self._store_vetted = None, True, True
+
+    def judge_alarms(self) -> None:
+        """So that an alarm starts on time even while nobody is looking."""
+        for monitor in self.engine.monitors():
+            monitor.statuses()
+
+    def _drain(self) -> None:
+        def process(examples: Sequence[Example]) -> list[Result | Exception]:
+            return self._batcher.submit(examples, always=True).result()
+
+        try:
+            Drain(self.engine, process, self._reclaim_after, self._stop).run()
+        except Exception as error:
+            self.fault = str(error) if isinstance(error, ModelError) else "The queue is no longer being drained."
+            log.exception("%s", self.fault)

@@ -1,0 +1,42 @@
+"""The service's own settings."""
+
+import ipaddress
+from typing import Self
+
+from pydantic import BaseModel, Field, SecretStr, model_validator
+
+LARGEST_BATCH = 10_000
+
+
+class ServiceSettings(BaseModel):
+    host: str = Field("127.0.0.1", description="Anything but loopback needs keys.")
+    port: int = Field(8000, ge=0, le=65_535)
+    write_key: SecretStr | None = Field(None, description="Needed to send examples and labels.")
+    read_key: SecretStr | None = Field(None, description="Needed to read status, explanations and /metrics.")
+    kserve_key: SecretStr | None = Field(None, description="Opens /ingest/kserve?key=... and nothing else.")
+    allow_unauthenticated: bool = Field(False, description="Bind beyond loopback with no keys.")
+    load_model: bool = Field(True, description="Without a model, a replica only queues examples for workers.")
+    drain: bool | None = Field(None, description="Score queued examples here. Default: on SQLite only.")
+    max_body_bytes: int = Field(16 << 20, ge=1024, description="The largest request body.")
+    max_text_chars: int = Field(100_000, ge=1, description="The longest text.")
+    max_batch: int = Field(1000, ge=1, le=LARGEST_BATCH, description="The most examples or labels in one request.")
+    max_backlog_tokens: int = Field(50_000, ge=1, description="Beyond this much waiting text, /score answers 429.")
+    max_queue: int = Field(100_000, ge=1, description="Beyond this many queued examples, /ingest answers 429.")
+
+    @model_validator(mode="after")
+    def _safe(self) -> Self:
+        if bool(self.write_key) != bool(self.read_key) or (self.kserve_key and not self.write_key):
+            raise ValueError("set both --write-key and --read-key, or no key at all")
+        if not (self.write_key or self.allow_unauthenticated or _is_loopback(self.host)):
+            raise ValueError(
+                f"--host {self.host} is reachable from other machines; set --write-key and --read-key, "
+                "or pass --allow-unauthenticated"
+            )
+        return self
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
