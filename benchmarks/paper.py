@@ -82,7 +82,10 @@ def fine_tune(name: str, rows: Sequence[Row], out: Path) -> None:
     model = transformers.AutoModelForSequenceClassification.from_pretrained(name, id2label=dict(enumerate(classes)))
     model.to(device).train()
     encoded = [
-        dict(tokenizer(row["text"], row.get("text_pair"), truncation=True, max_length=512), labels=classes.index(row["label"]))
+        dict(
+            tokenizer(row["text"], row.get("text_pair"), truncation=True, max_length=512),
+            labels=classes.index(row["label"]),
+        )
         for row in rows
     ]
     steps = EPOCHS * math.ceil(len(rows) / BATCH)
@@ -155,7 +158,12 @@ def main() -> None:
     done = {task: list(experiments(task, args.data, args.work / "paper", scale, annotator)) for task in args.tasks}
     rows = [[title, *(column(models, name) for models in done.values())] for name, title in ROWS.items()]
     drops = [
-        [t.gauge.calibration.accuracy - t.rows.correct.mean() for trials in models for t in trials if t.gauge.calibration]
+        [
+            t.gauge.calibration.accuracy - t.rows.correct.mean()
+            for trials in models
+            for t in trials
+            if t.gauge.calibration
+        ]
         for models in done.values()
     ]
     rows.append(['"No drop" RMSE in points (pairs)', *(f"{100 * rmse(own):.1f} ({len(own)})" for own in drops)])

@@ -5,13 +5,14 @@ import gzip
 import json
 import pickle
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 import lingdrift
 from benchmarks.common import Row, arguments, caching_annotator, domains_in, labelled
+from lingdrift.annotate.annotation import Ints
 from lingdrift.annotate.options import DEFAULT_ENCODER
 from lingdrift.estimate.calibration import Calibration
 from lingdrift.estimate.estimators import LIVE
@@ -92,3 +93,21 @@ def _measure(args: argparse.Namespace) -> Iterator[Suite]:
 
 def _with_predictions(rows: list[Row], positive: list[float]) -> list[Row]:
     return [row | {"probabilities": {"negative": 1 - p, "positive": p}} for row, p in zip(rows, positive, strict=True)]
+
+
+def at_mix(rows: Labelled, common: int, random: np.random.Generator) -> Ints:
+    """Positions that make the true classes 90 to 10."""
+    many, few = (random.permutation(np.flatnonzero(side)) for side in (rows.labels == common, rows.labels != common))
+    return np.concatenate([many, few[: len(many) // 9]])
+
+
+def with_evidence(rows: Labelled, level: str) -> Labelled:
+    """The same examples from a caller who sends less, or with a probe that is no help."""
+    evidence = rows.evidence
+    reduced = {
+        "everything": evidence,
+        "predictions": evidence.without_confidence(),
+        "text": evidence.text_only(),
+        "no probe": replace(evidence, probe=evidence.probe[:, :0]),
+    }
+    return replace(rows, evidence=reduced[level])

@@ -39,12 +39,16 @@ def mnli(data: Path, work: Path, annotator: Annotator) -> list[Trial]:
 def banking(data: Path, work: Path, annotator: Annotator) -> list[Trial]:
     rows = read(data / "intents" / "banking77.jsonl.gz")
     train, test = ([row for row in rows if row["split"] == part] for part in ("train", "test"))
-    model = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=10, max_iter=300))
+    model = make_pipeline(
+        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=10, max_iter=300)
+    )
     model.fit([row["text"] for row in train], [row["label"] for row in train])
 
     def classified(rows: list[Row]) -> list[Row]:
         outputs = model.predict_proba([row["text"] for row in rows]).tolist()
-        return [r | {"probabilities": dict(zip(model.classes_, p, strict=True))} for r, p in zip(rows, outputs, strict=True)]
+        return [
+            r | {"probabilities": dict(zip(model.classes_, p, strict=True))} for r, p in zip(rows, outputs, strict=True)
+        ]
 
     test, strays = classified(test), classified(read(data / "intents" / "clinc_out_of_scope.jsonl.gz"))
     trials = []
@@ -63,7 +67,11 @@ def summary(trials: list[Trial]) -> list[str]:
     truth = np.array([trial.rows.correct.mean() for trial in trials])
     windows = [trial.window() for trial in trials]
     calibrations = [trial.gauge.calibration for trial in trials if trial.gauge.calibration]
-    estimates = ([c.accuracy for c in calibrations], [w.estimates["cbpe"] for w in windows], [w.expected_accuracy for w in windows])
+    estimates = (
+        [c.accuracy for c in calibrations],
+        [w.estimates["cbpe"] for w in windows],
+        [w.expected_accuracy for w in windows],
+    )
     lower, upper = np.array([(window.lower, window.upper) for window in windows]).T
     return [
         str(len(trials)),

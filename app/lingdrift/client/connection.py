@@ -41,7 +41,9 @@ class Connection:
         try:
             response = self._http.request("GET" if body is None else "POST", path, json=body)
         except httpx.HTTPError as error:
-            raise UnavailableError(f"No answer from {self._http.base_url} ({error}). Is the service running?") from error
+            raise UnavailableError(
+                f"No answer from {self._http.base_url} ({error}). Is the service running?"
+            ) from error
         try:
             content = response.json()
         except ValueError:

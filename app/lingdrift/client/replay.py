@@ -27,7 +27,9 @@ def replay(
         if rate:
             time.sleep(max(0.0, started + sent / rate - time.monotonic()))
         # Ids are made here, so that a retry cannot count twice.
-        body = {"examples": [{"id": uuid.uuid4().hex} | e.model_dump(mode="json", exclude_defaults=True) for e in batch]}
+        body = {
+            "examples": [{"id": uuid.uuid4().hex} | e.model_dump(mode="json", exclude_defaults=True) for e in batch]
+        }
         try:
             connection.call("/ingest" if ingest else "/score/batch", body, patience=PATIENCE)
         except NoModelError:

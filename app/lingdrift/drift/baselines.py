@@ -44,7 +44,9 @@ class Baselines:
         self._embedding = training["embeddings"].values[0] if len(training["embeddings"].keys) else None
 
     def mismatch(self, example: Example) -> bool:
-        return bool(example.embedding and self._embedding is not None and len(example.embedding) != len(self._embedding))
+        return bool(
+            example.embedding and self._embedding is not None and len(example.embedding) != len(self._embedding)
+        )
 
     def model_agnostic(self, annotation: Annotation) -> dict[str, float | None]:
         ids, counts = np.unique(annotation.tokens.ids[~annotation.tokens.special], return_counts=True)

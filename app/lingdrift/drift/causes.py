@@ -97,7 +97,10 @@ class Causes:
             "structural": self._risen(constructions, self._constructions, len(window)),
             "semantic": self._moved(window),
         }
-        return {name: sorted(rows, key=lambda f: (not f.confident, -f.strength, -f.examples, f.name)) for name, rows in found.items()}
+        return {
+            name: sorted(rows, key=lambda f: (not f.confident, -f.strength, -f.examples, f.name))
+            for name, rows in found.items()
+        }
 
     def _risen(self, now: Mapping[str, int], training: Mapping[str, float], examples: int) -> list[Finding]:
         """Shares of all marks are compared, not of examples, so that longer texts do not raise everything."""

@@ -53,4 +53,6 @@ class Structural:
         surprisal = -np.log((counts + 1) / (self._contexts[codes // len(TAGS)] + len(TAGS)))
         first = owners[np.maximum(0, np.arange(len(owners)) - (ORDER - 1))] + (grams[:, 0] == SEP)
         first[: ORDER - 1] = 0
-        return Terms(surprisal, np.column_stack([words.spans[np.minimum(first, owners), 0], words.spans[owners, 1]]), grams)
+        return Terms(
+            surprisal, np.column_stack([words.spans[np.minimum(first, owners), 0], words.spans[owners, 1]]), grams
+        )

@@ -25,10 +25,11 @@ class Allowance(NamedTuple):
 
 # Chosen on the development sources of benchmarks/suites.py by `python -m benchmarks.constants`.
 ALLOWANCES = {
-    "second_opinion": Allowance(0.02, 0.1, 0.05),
-    "cbpe": Allowance(0.06, 0.5, 0.1),
-    "linguistic": Allowance(0.06, 0.3, 0.1),
+    "second_opinion": Allowance(0.01, 0.2, 0.1),
+    "cbpe": Allowance(0.02, 0.75, 0.3),
+    "linguistic": Allowance(0.055, 0.4, 0.05),
 }
+_WINDOW_FIT_NOISE = 0.1  # the second opinion's window-level steps are noisier than a mean of `p_correct`
 _PER_UNDEFINED = 0.25  # for the share of examples, beyond the usual, that have no score
 _PRIOR_DOMAINS = 2  # the allowances weigh as much as this many of a user's own domains
 
@@ -57,13 +58,23 @@ def mix_change(sums: Sums, normal: Normal) -> float:
     if total < 1 or not normal.classes:
         return 0.0
     gap = sum(abs(counts.get(name, 0) / total - normal.classes.get(name, 0)) for name in {*counts, *normal.classes})
-    chance = sum(math.sqrt(2 / math.pi * p * (1 - p) * (1 / total + 1 / normal.predictions)) for p in normal.classes.values())
+    chance = sum(
+        math.sqrt(2 / math.pi * p * (1 - p) * (1 / total + 1 / normal.predictions)) for p in normal.classes.values()
+    )
     return max(0.0, gap - chance) / 2
 
 
 def undefined_excess(sums: Sums, normal: Normal) -> float:
-    shares = (1 - sums.get(f"n:{name}", 0) / sums["n"] - (1 - s.examples / normal.examples) for name, s in normal.drift.items())
+    shares = (
+        1 - sums.get(f"n:{name}", 0) / sums["n"] - (1 - s.examples / normal.examples)
+        for name, s in normal.drift.items()
+    )
     return max(0.0, *shares, 0.0)
+
+
+def movement(sums: Sums, estimate: float, normal: Normal, calibration: Calibration) -> tuple[float, float, float]:
+    """What the three parts of an Allowance multiply."""
+    return math.tanh(distance(sums, normal)), abs(estimate - calibration.accuracy), mix_change(sums, normal)
 
 
 def error(sums: Sums, estimate: float, normal: Normal, calibration: Calibration) -> Error:
@@ -72,9 +83,12 @@ def error(sums: Sums, estimate: float, normal: Normal, calibration: Calibration)
     residual = sum(share * calibration.residual[tier] for tier, share in tiers.items())
     own = max(residual, calibration.dispersion * sums["variance"] / n)
     noise = math.sqrt(own * (1 + sums.get("repeats", 0) / n) / n + residual / calibration.rows)
-    moved = (math.tanh(2 * distance(sums, normal)), abs(estimate - calibration.accuracy), mix_change(sums, normal))
+    noise *= 1 + _WINDOW_FIT_NOISE * tiers.get("second_opinion", 0)
+    moved = movement(sums, estimate, normal, calibration)
     shift = sum(
-        share * calibration.band_scale.get(tier, 1.0) * math.hypot(*(a * b for a, b in zip(ALLOWANCES[tier], moved, strict=True)))
+        share
+        * calibration.band_scale.get(tier, 1.0)
+        * math.hypot(*(a * b for a, b in zip(ALLOWANCES[tier], moved, strict=True)))
         for tier, share in tiers.items()
     )
     return Error(math.hypot(noise, _PER_UNDEFINED * undefined_excess(sums, normal)), shift)

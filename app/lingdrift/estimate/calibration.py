@@ -9,7 +9,8 @@ from pydantic import BaseModel, field_validator
 from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.estimators import ESTIMATORS, LIVE
 from lingdrift.estimate.evidence import Evidence, Labelled
-from lingdrift.estimate.linguistic import BoundedRegression, shrinkage
+from lingdrift.estimate.from_text import FromText
+from lingdrift.estimate.linguistic import shrinkage
 from lingdrift.estimate.second_opinion import SecondOpinion
 
 FEWEST_ROWS, FEWEST_ERRORS = 100, 10
@@ -27,7 +28,7 @@ class Calibration(BaseModel):
     accuracy: float
     shrinkage: float
     estimators: dict[str, Any]
-    from_text: BoundedRegression
+    from_text: FromText
     dispersion: float = 1.0  # under 1 where outcomes are qualities, which vary less than right or wrong
     residual: dict[str, float] = {}  # by tier: the mean squared error of `p_correct`
     band_scale: dict[str, float] = {}  # by tier, where a user's own domains have set it
@@ -49,7 +50,7 @@ class Calibration(BaseModel):
             accuracy=validation.correct.mean(),
             shrinkage=shrinkage(validation),
             estimators=estimators,
-            from_text=BoundedRegression.fit(validation, estimators["linguistic"]),
+            from_text=FromText.fit(validation, estimators["linguistic"]),
         )
         y = validation.correct
         predictions = fitted.predict(validation.evidence)

@@ -12,8 +12,6 @@ from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.stats.logistic import Logistic
 
 AMPLE_ROWS, AMPLE_ERRORS = 400, 30
-BOUND_QUANTILE = 0.95
-BOUND_SLOPE = 0.0
 
 
 def shrinkage(validation: Labelled) -> float:
@@ -62,21 +60,3 @@ class DriftRegression(BaseModel):
         step = np.where(np.abs(total) < 1e-6, 1e-6, total)
         parts: Floats = moves * (expit(start + step) - expit(start)) / step - (self.usual_parts or 0.0)
         return parts
-
-
-class BoundedRegression(BaseModel):
-    """The headline from text alone: the paper's regression, kept from following its straight line too far."""
-
-    paper: DriftRegression
-    low: list[float]
-    high: list[float]
-    model: Logistic
-
-    @classmethod
-    def fit(cls, validation: Labelled, paper: DriftRegression) -> Self:
-        x = paper.features(validation.evidence)
-        low, high = np.quantile(x, [1 - BOUND_QUANTILE, BOUND_QUANTILE], axis=0)
-        return cls(paper=paper, low=low.tolist(), high=high.tolist(), model=paper.model)
-
-    def predict(self, evidence: Evidence) -> Floats:
-        return self.model.predict(np.clip(self.paper.features(evidence), self.low, self.high))

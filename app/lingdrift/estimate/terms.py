@@ -27,7 +27,9 @@ def example_terms(
             row[f"class:{classes[chosen] if chosen >= 0 else OTHER}"] = 1.0
     if calibration and predictions:
         paper, p = calibration.estimators["linguistic"], predictions.headline
-        columns |= {f"estimate:{name}": predictions.by_estimator[name] for name in LIVE if name in calibration.estimators}
+        columns |= {
+            f"estimate:{name}": predictions.by_estimator[name] for name in LIVE if name in calibration.estimators
+        }
         columns |= {f"part:{name}": part for name, part in zip(paper.inputs, paper.parts(evidence).T, strict=True)}
         for row, tier, value in zip(rows, predictions.tier, p.tolist(), strict=True):
             row.update({"p": value, "variance": round(value * (1 - value), 7), f"tier:{tier}": 1.0})

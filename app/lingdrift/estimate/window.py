@@ -16,6 +16,7 @@ from lingdrift.stats.intervals import clip
 
 FEWEST_EXAMPLES = 30
 _MOSTLY_OUT_OF_RANGE = 0.1
+_UNCHANGED_TEXT = 1.0  # standard deviations of one example
 
 
 class Headline(NamedTuple):
@@ -43,6 +44,8 @@ class Gauge(NamedTuple):
         if (regressed := estimates.get("second_opinion")) is not None and (judge := self.calibration.second_opinion):
             opinion = judge.opinion(sums, sums["n:second_opinion"], regressed)
             estimates["second_opinion"], suspect = opinion.accuracy, opinion.suspect
+            # On very different text, a sound model can be at chance too.
+            suspect = suspect and band.distance(sums, self.normal) < _UNCHANGED_TEXT
             accuracy += sums.get("tier:second_opinion", 0) / sums["n"] * (opinion.accuracy - regressed)
         return Headline(clip(accuracy), suspect, estimates)
 
@@ -64,7 +67,11 @@ class Gauge(NamedTuple):
         if self.calibration:
             accuracy, window.model_suspect, estimates = self.headline(sums)
             half = band.error(sums, accuracy, self.normal, self.calibration).half_width()
-            window.expected_accuracy, window.lower, window.upper = accuracy, clip(accuracy - half), clip(accuracy + half)
+            window.expected_accuracy, window.lower, window.upper = (
+                accuracy,
+                clip(accuracy - half),
+                clip(accuracy + half),
+            )
             window.estimates = {k: v if sums.get(f"n:{k}", 0) >= fewest else None for k, v in estimates.items()}
             if labelled:
                 window.bias = (sums["labelled:p"] - sums["right"]) / labelled + accuracy - sums["p"] / n

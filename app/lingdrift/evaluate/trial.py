@@ -24,7 +24,9 @@ class Trial:
         self.terms = example_terms(rows.evidence, gauge.classes, gauge.calibration, predictions)
         # An estimator that cannot judge most of the file would be compared on other examples than the rest.
         usable = {name: p for name, p in predictions.by_estimator.items() if np.isnan(p).mean() < 0.5}
-        self.p = {HEADLINE: predictions.headline} | {k: np.where(np.isnan(p), np.nanmean(p), p) for k, p in usable.items()}
+        self.p = {HEADLINE: predictions.headline} | {
+            k: np.where(np.isnan(p), np.nanmean(p), p) for k, p in usable.items()
+        }
 
     @cached_property
     def _matrix(self) -> tuple[list[str], sparse.csr_array]:

@@ -51,7 +51,6 @@ def ground_truth(row: Mapping[str, Any]) -> list[payloads.Fields]:
         raise InputError(f"not a readable SageMaker ground-truth line ({error})") from error
 
 
-
 def _body(side: Mapping[str, Any], *, numbers: bool) -> Any:
     data, encoding = str(side["data"]), side["encoding"].upper()
     content_type = side.get("observedContentType", "").lower()

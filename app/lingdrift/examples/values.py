@@ -37,9 +37,7 @@ def encodable(text: str) -> str:
     try:
         text.encode()
     except UnicodeEncodeError as error:
-        raise ValueError(
-            f"holds a lone surrogate at character {error.start}; send whole Unicode characters"
-        ) from None
+        raise ValueError(f"holds a lone surrogate at character {error.start}; send whole Unicode characters") from None
     return text
 
 

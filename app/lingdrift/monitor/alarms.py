@@ -82,8 +82,12 @@ def expected_accuracy(sample: Sample, gauge: Gauge, policy: Policy, firing: bool
         return Verdict(None, f"Only {sample.texts} different texts among {sample.examples} examples.")
     accuracy, suspect, _ = gauge.headline(sample.distinct)
     planned = count or (DEFAULT_WINDOW if policy.threshold is None else sample.examples)
-    line = limit + _recovery(limit, gauge.calibration.accuracy) if firing else limit - _extra_noise(sample.texts, planned)
-    detail = f"{accuracy:.1%} over {sample.texts} different texts in {policy.alarm_window}; the threshold is {limit:.1%}"
+    line = (
+        limit + _recovery(limit, gauge.calibration.accuracy) if firing else limit - _extra_noise(sample.texts, planned)
+    )
+    detail = (
+        f"{accuracy:.1%} over {sample.texts} different texts in {policy.alarm_window}; the threshold is {limit:.1%}"
+    )
     if accuracy < line and accuracy >= limit:
         detail += f", and the alarm clears at {line:.1%}"
     return Verdict(accuracy < line, detail + (". The model may be broken." if suspect else "."))
@@ -109,7 +113,9 @@ def observed_accuracy(newest_first: Iterable[Record], usual: float | None, polic
     proven = wilson(accuracy, len(outcomes), z=3.5)[1] < max(limit + RECOVERY, usual or 0)
     fires = accuracy < limit + _recovery(limit, usual) if firing else accuracy < limit and proven
     doubt = ", but so few labels could be luck" if accuracy < limit and not fires else ""
-    return Verdict(fires, f"{accuracy:.1%} over the newest {len(outcomes)} {kind}; the threshold is {limit:.1%}{doubt}.")
+    return Verdict(
+        fires, f"{accuracy:.1%} over the newest {len(outcomes)} {kind}; the threshold is {limit:.1%}{doubt}."
+    )
 
 
 def language_changes(sums: Sums, normal: Normal) -> dict[str, float]:
@@ -121,11 +127,16 @@ def language_changes(sums: Sums, normal: Normal) -> dict[str, float]:
         count = sums.get(f"n:{name}", 0)
         if count >= FEWEST_EXAMPLES / 2 and (score := mean(sums, "drift", name)) is not None:
             changes[name] = (score - spread.mean) / (spread.deviation * math.sqrt(1 / count + 1 / spread.examples))
-        shares[f"{name}_undefined"], usual[f"{name}_undefined"] = 1 - count / sums["n"], 1 - spread.examples / normal.examples
+        shares[f"{name}_undefined"], usual[f"{name}_undefined"] = (
+            1 - count / sums["n"],
+            1 - spread.examples / normal.examples,
+        )
     for name, share in shares.items():
         before = usual.get(name, 0.0)
         pooled = (share * sums["n"] + before * normal.examples + 2) / (sums["n"] + normal.examples + 4)
-        changes[name] = max(0.0, share - before) / math.sqrt(pooled * (1 - pooled) * (1 / sums["n"] + 1 / normal.examples))
+        changes[name] = max(0.0, share - before) / math.sqrt(
+            pooled * (1 - pooled) * (1 / sums["n"] + 1 / normal.examples)
+        )
     return changes
 
 

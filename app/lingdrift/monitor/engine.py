@@ -73,7 +73,9 @@ class Engine:
 
     def enqueue(self, examples: Sequence[Example], limit: int) -> int:
         """Queue admitted examples. Returns how many the sampling rate kept."""
-        rates = {name: self._policies.get(name or "", self._policy).sample_rate for name in {e.profile for e in examples}}
+        rates = {
+            name: self._policies.get(name or "", self._policy).sample_rate for name in {e.profile for e in examples}
+        }
         kept = [example for example in examples if example.record and sampled(example.id or "", rates[example.profile])]
         if len(kept) > limit:
             raise TooLargeError(f"The queue holds {limit} examples at most. Send fewer at a time.")

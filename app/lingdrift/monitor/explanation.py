@@ -31,7 +31,9 @@ def explain_window(
     length = None
     if n:
         mean, error = sums["words"] / n, normal.words_deviation * math.sqrt(1 / weight + 1 / normal.examples)
-        length = Shift(name="words", value=mean, usual=normal.words, confident=abs(mean - normal.words) > _CONFIDENT * error)
+        length = Shift(
+            name="words", value=mean, usual=normal.words, confident=abs(mean - normal.words) > _CONFIDENT * error
+        )
     classes, flags = group(sums, "class"), group(sums, "flag")
     predicted = sum(classes.values())
     # No held-out example is outside its own range, but a new one may be on either side of each dimension.
@@ -58,4 +60,6 @@ def _shifts(counts: Sums, total: float, weight: float, usual: Mapping[str, float
         pooled = (now * weight + then * before + 2) / (weight + before + 4)
         error = math.sqrt(pooled * (1 - pooled) * (1 / weight + 1 / before))
         shifts.append(Shift(name=name, value=now, usual=then, confident=abs(now - then) > _CONFIDENT * error))
-    return sorted(shifts, key=lambda shift: (not shift.confident, -round(abs(shift.value - shift.usual), 9), -shift.value))
+    return sorted(
+        shifts, key=lambda shift: (not shift.confident, -round(abs(shift.value - shift.usual), 9), -shift.value)
+    )

@@ -1,14 +1,14 @@
 """How one profile's state is laid out in its space. This is the stored format: change it only with a migration.
 
-    head                          Head
-    record  ID                    Record
-    time    SEGMENT PLACE         every example, in order of event time; PLACE ends in the id
-    judged  SEGMENT PLACE         the labelled ones
-    marks   SEGMENT PLACE         Kept, for the newest examples only
-    bucket  WIDTH SEGMENT START   the sums of the terms of the examples in those seconds
-    early   ID                    a label that came before its example
-    waiting TIME ID               those labels, in order of arrival
-    alarms  SEGMENT               when each firing alarm began
+head                          Head
+record  ID                    Record
+time    SEGMENT PLACE         every example, in order of event time; PLACE ends in the id
+judged  SEGMENT PLACE         the labelled ones
+marks   SEGMENT PLACE         Kept, for the newest examples only
+bucket  WIDTH SEGMENT START   the sums of the terms of the examples in those seconds
+early   ID                    a label that came before its example
+waiting TIME ID               those labels, in order of arrival
+alarms  SEGMENT               when each firing alarm began
 """
 
 import uuid
@@ -127,7 +127,9 @@ def truth_terms(record: Record) -> Terms:
     if "truth" not in record and "review" not in record:
         return {}
     marked = "truth" in record and record["truth"]["random"]
-    terms = label_terms(outcome_of(record), record["terms"].get("p"), "random" if marked else "drawn" if "review" in record else None)
+    terms = label_terms(
+        outcome_of(record), record["terms"].get("p"), "random" if marked else "drawn" if "review" in record else None
+    )
     if "review" in record:
         terms |= {"asked": 1.0, "answered": float(record["review"] == "answered")}
     return terms

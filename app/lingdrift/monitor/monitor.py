@@ -43,7 +43,9 @@ class Monitor:
 
     def label(self, labels: Sequence[Label]) -> LabelCounts:
         names = self.profile.manifest.recipe.class_map
-        renamed = [each.model_copy(update={"label": names[each.label]}) if each.label in names else each for each in labels]
+        renamed = [
+            each.model_copy(update={"label": names[each.label]}) if each.label in names else each for each in labels
+        ]
         return self._write(lambda ledger, _: ledger.label(renamed))
 
     def statuses(self) -> list[Status]:
@@ -74,7 +76,9 @@ class Monitor:
         sums = windows.sums(span)
         if records:  # of a long time window, the newest examples stand for the rest
             sums["repeats"] = repeats(r["digest"] for r in records)["repeats"] * (sums.get("n", 0) / len(records)) ** 2
-        return explain_window(self.profile, sums, kept, words=self.policy.keep_words, texts=self.policy.keep_text, top=top)
+        return explain_window(
+            self.profile, sums, kept, words=self.policy.keep_words, texts=self.policy.keep_text, top=top
+        )
 
     def review(self, count: int, window: str | None = None, segment: str = ALL) -> Review:
         """The draw is by a hash of the id, so asking again gives the same examples until they are labelled.
@@ -88,9 +92,13 @@ class Monitor:
         drawn = sorted(records, key=lambda record: stable_hash(f"review {layout.id_of(record['place'])}"))[:count]
         places = [record["place"] for record in drawn]
         self._write(lambda ledger, space: ledger.ask(layout.records_at(space, places)))
-        others = [r for r in records if r["rank"] is not None and not ("truth" in r or "review" in r or r["place"] in places)]
+        others = [
+            r for r in records if r["rank"] is not None and not ("truth" in r or "review" in r or r["place"] in places)
+        ]
         likely = sorted(others, key=lambda record: record["rank"] or 0.0)[:count]
-        random, errors = ([self._candidate(*pair) for pair in zip(rs, windows.kept(rs), strict=True)] for rs in (drawn, likely))
+        random, errors = (
+            [self._candidate(*pair) for pair in zip(rs, windows.kept(rs), strict=True)] for rs in (drawn, likely)
+        )
         return Review(random=random, likely_errors=errors)
 
     def prune(self) -> None:
@@ -150,7 +158,9 @@ class Monitor:
         read = {}
         for name, span in policy.spans.items():
             oldest, newest = windows.ends(span) or (None, None)
-            read[name] = LiveWindow(**dict(gauge.window(windows.sums(span), FEWEST_EXAMPLES)), oldest=oldest, newest=newest)
+            read[name] = LiveWindow(
+                **dict(gauge.window(windows.sums(span), FEWEST_EXAMPLES)), oldest=oldest, newest=newest
+            )
         watched = Sample.of(windows.records(policy.spans[policy.alarm_window]))
         recent = Sample.of(windows.records(Span(alarms.LANGUAGE_WINDOW, None)))
         judged = windows.records(Span(5 * alarms.LABEL_WINDOW, seconds(policy.retention)), "judged")

@@ -33,7 +33,9 @@ class Span(NamedTuple):
         try:
             return cls(None, seconds(name))
         except InputError:
-            raise InputError(f"a window is last_N, with N up to {LARGEST_COUNT_WINDOW}, or a duration such as 1h") from None
+            raise InputError(
+                f"a window is last_N, with N up to {LARGEST_COUNT_WINDOW}, or a duration such as 1h"
+            ) from None
 
 
 Duration = Annotated[str, AfterValidator(lambda text: seconds(text) and text)]

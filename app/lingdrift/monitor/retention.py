@@ -53,7 +53,9 @@ def _prune_records(store: Store, name: str, floors: dict[str, str], cutoff: str,
         before = floors.get(ALL, "") if excess > 0 else min(cutoff, floors.get(ALL, ""))
         if not (places := space.under(key("time", ALL), STEP, since=since, before=before)):
             return
-        free = [r["place"] for r in layout.records_at(space, places) if r["place"] < floors.get(r["segment"] or ALL, "~")]
+        free = [
+            r["place"] for r in layout.records_at(space, places) if r["place"] < floors.get(r["segment"] or ALL, "~")
+        ]
         if doomed := [place for index, place in enumerate(free) if place < cutoff or index < excess]:
             _forget(store, name, doomed)
         since = places[-1] + "\t"

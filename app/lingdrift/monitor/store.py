@@ -44,11 +44,20 @@ class Space:
         return [self._known[name] for name in names]
 
     def under(
-        self, prefix: str, limit: int, *, since: str = "", before: str | None = None, reverse: bool = False, skip: int = 0
+        self,
+        prefix: str,
+        limit: int,
+        *,
+        since: str = "",
+        before: str | None = None,
+        reverse: bool = False,
+        skip: int = 0,
     ) -> list[str]:
         """What follows the prefix in the keys that have it."""
         high = prefix + "\n" if before is None else key(prefix, before)
-        return [k[len(prefix) + 1 :] for k in self._reader.keys(key(prefix, since), high, limit, reverse=reverse, skip=skip)]
+        return [
+            k[len(prefix) + 1 :] for k in self._reader.keys(key(prefix, since), high, limit, reverse=reverse, skip=skip)
+        ]
 
     def put(self, name: str, value: Any = 1) -> None:
         self._known[name] = value

@@ -36,7 +36,9 @@ class Windows:
         prefix = key("bucket", width, self._segment)
         starts = self._space.under(prefix, 100_000, since=since)
         found = self._space.get_many(key(prefix, start) for start in starts)
-        return [(layout.time_of(start), sums) for start, sums in zip(starts, found, strict=True) if sums and "n" in sums]
+        return [
+            (layout.time_of(start), sums) for start, sums in zip(starts, found, strict=True) if sums and "n" in sums
+        ]
 
     def ends(self, span: Span) -> tuple[datetime, datetime] | None:
         """The times of the oldest and the newest example."""

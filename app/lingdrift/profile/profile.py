@@ -57,7 +57,9 @@ class Reference:
     """The training text, ready to measure examples against."""
 
     def __init__(self, tables: Mapping[str, Table], rows: int, keep_case: bool) -> None:
-        self.dimensions: dict[str, Dimension] = {name: kind(tables[name], keep_case) for name, kind in DIMENSIONS.items()}
+        self.dimensions: dict[str, Dimension] = {
+            name: kind(tables[name], keep_case) for name, kind in DIMENSIONS.items()
+        }
         semantic = self.dimensions["semantic"]
         assert isinstance(semantic, Semantic)
         self.semantic = semantic

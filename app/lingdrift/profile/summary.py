@@ -117,7 +117,9 @@ def _warnings(manifest: Manifest, has_probe: bool) -> list[str]:
             cause = "validation has too few predictions of the training classes"
         else:
             correlation = calibration.second_opinion.correlation
-            cause = f"the probe is no help on this task (agreeing with it correlates {correlation:.2f} with being right)"
+            cause = (
+                f"the probe is no help on this task (agreeing with it correlates {correlation:.2f} with being right)"
+            )
         fallback = "the model's own confidence" if "cbpe" in calibration.tiers else "the drift scores"
         warnings.append(
             f"No second opinion: {cause}. The headline falls back on {fallback}, with a wider band. It cannot see "

@@ -16,7 +16,15 @@ from lingdrift.examples.example import class_map
 from lingdrift.examples.source import Data, Source
 from lingdrift.profile import folder
 from lingdrift.profile.profile import Manifest, Profile, Reference
-from lingdrift.scoring.build import BuildOptions, Place, checked_target, fitted, training_source, validation_source, write
+from lingdrift.scoring.build import (
+    BuildOptions,
+    Place,
+    checked_target,
+    fitted,
+    training_source,
+    validation_source,
+    write,
+)
 from lingdrift.scoring.fitting import Bench, fit_band, with_outcomes
 from lingdrift.scoring.progress import chunks, tracked
 from lingdrift.scoring.scorer import annotator_for
@@ -49,14 +57,18 @@ def calibrate(
     recipe = old.recipe.model_copy(update={"class_map": names})
     classifier = Classifier(options.model, runtime) if options.model else None
     classes = classifier.classes if classifier else None
-    held_out = survey_validation(source, names, read_digests(path / folder.DIGESTS), tables["probe_classes"].keys, classes)
+    held_out = survey_validation(
+        source, names, read_digests(path / folder.DIGESTS), tables["probe_classes"].keys, classes
+    )
     source.require_named_columns()
     if held_out.rows < FEWEST_ROWS:
         raise InputError(f"{source.name} has {held_out.rows} rows that are not in training. It takes {FEWEST_ROWS}.")
     others = [validation_source(domain, options.reading) for domain in domains]
     for other in others:
         if (count := Census(other, names, classes).outcomes) < FEWEST_EXAMPLES:
-            raise InputError(f"{other.name} has {count} rows with a label and a prediction. It takes {FEWEST_EXAMPLES}.")
+            raise InputError(
+                f"{other.name} has {count} rows with a label and a prediction. It takes {FEWEST_EXAMPLES}."
+            )
     if train is None and len(tables["embeddings"].keys):
         log.warning("Leaving out the fine-tuned baseline, which belongs to the old model. Pass --train to refit it.")
     tables["embeddings"] = EMPTY if train is None else _embeddings(training_source(train, options.reading), classifier)

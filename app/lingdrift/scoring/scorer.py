@@ -104,7 +104,11 @@ class Scorer:
                 rank = result.p_correct = terms["p"]
                 result.estimator = predictions.tier[index]
                 by_embedding = predictions.by_estimator.get(FINE_TUNED)
-                if result.estimator == "linguistic" and by_embedding is not None and not math.isnan(by_embedding[index]):
+                if (
+                    result.estimator == "linguistic"
+                    and by_embedding is not None
+                    and not math.isnan(by_embedding[index])
+                ):
                     rank = float(by_embedding[index])
             terms |= {"words": measurement.words} | {f"flag:{flag}": 1.0 for flag in result.flags}
             own = self.profile.reference.causes.marks(annotations[index], example.joined) if marks else None

@@ -38,7 +38,9 @@ def survey_training(train: Source, class_map: Mapping[str, str], digests: Path) 
             file.write(np.array(own, "<i8").tobytes())
             lowest = heapq.nsmallest(MOST_HELD_OUT + 1, {*lowest, *own})
             for example in chunk:
-                fingerprint.update(example.model_dump_json(include={"text", "text_pair", "label", "embedding"}).encode())
+                fingerprint.update(
+                    example.model_dump_json(include={"text", "text_pair", "label", "embedding"}).encode()
+                )
             rows, pairs = rows + len(chunk), pairs + sum(bool(example.text_pair) for example in chunk)
             labels |= {class_map.get(example.label, example.label) for example in chunk if example.label}
             widths |= {len(example.embedding) for example in chunk if example.embedding}

@@ -70,7 +70,9 @@ class Guard:
         writing = scope["method"] == "POST" and not path.startswith("/profiles/")
         if _matches(given.encode("latin-1"), settings.write_key if writing else settings.read_key):
             return None
-        if path == "/ingest/kserve" and _matches(parse_qs(scope["query_string"].decode("latin-1")).get("key", [""])[0].encode(), settings.kserve_key):
+        if path == "/ingest/kserve" and _matches(
+            parse_qs(scope["query_string"].decode("latin-1")).get("key", [""])[0].encode(), settings.kserve_key
+        ):
             return None
         return refusal(401, "bad_key", f"Send the {'write' if writing else 'read'} key as `Authorization: Bearer KEY`.")
 

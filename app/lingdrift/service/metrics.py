@@ -43,13 +43,19 @@ class ServiceMetrics(Observer):
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self._examples = Counter("lingdrift_examples", "Examples, by outcome.", ["profile", "outcome"], registry=registry)
+        self._examples = Counter(
+            "lingdrift_examples", "Examples, by outcome.", ["profile", "outcome"], registry=registry
+        )
         self._requests = Counter("lingdrift_http_requests", "Requests.", ["route", "status"], registry=registry)
         self._latency = Histogram(
             "lingdrift_http_request_duration_seconds", "Time to answer.", ["route"], buckets=_SECONDS, registry=registry
         )
         self._stages = Histogram(
-            "lingdrift_stage_duration_seconds", "A batch's time by stage.", ["stage"], buckets=_SECONDS, registry=registry
+            "lingdrift_stage_duration_seconds",
+            "A batch's time by stage.",
+            ["stage"],
+            buckets=_SECONDS,
+            registry=registry,
         )
         self._batches = Histogram(
             "lingdrift_batch_examples", "Examples in a batch.", buckets=[2**n for n in range(12)], registry=registry

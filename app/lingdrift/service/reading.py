@@ -61,12 +61,16 @@ def reading_routes(service: Service) -> APIRouter:
     @router.post("/profiles/{name}/explain")
     async def explain(name: str, example: Example) -> Result:
         """Score and explain a text without counting it. The read key is enough."""
-        return (await service.score([example.model_copy(update={"profile": name, "record": False, "explain": True})]))[0]
+        return (await service.score([example.model_copy(update={"profile": name, "record": False, "explain": True})]))[
+            0
+        ]
 
     @router.get("/metrics", response_class=Response)
     def metrics() -> Response:
         """For Prometheus. While the store is away the window gauges are absent."""
-        return Response(generate_latest(service.metrics.registry), media_type="text/plain; version=0.0.4; charset=utf-8")
+        return Response(
+            generate_latest(service.metrics.registry), media_type="text/plain; version=0.0.4; charset=utf-8"
+        )
 
     @router.get("/healthz")
     async def healthz() -> dict[str, str]:

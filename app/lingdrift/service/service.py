@@ -31,7 +31,9 @@ class Service:
         tokens = max([1, *(annotator.encoder.batch_tokens for annotator in engine.shelf.annotators)])
         self._batcher = Batcher(engine.process, tokens, settings.max_backlog_tokens)
         self.metrics.backlog.set_function(lambda: self._batcher.backlog)
-        self._drains = engine.shelf.has_models and ("://" not in shared.store if settings.drain is None else settings.drain)
+        self._drains = engine.shelf.has_models and (
+            "://" not in shared.store if settings.drain is None else settings.drain
+        )
         self._reclaim_after = seconds(shared.reclaim_after)
         self._stop = threading.Event()
         self._threads: list[threading.Thread] = []

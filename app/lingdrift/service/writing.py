@@ -112,7 +112,13 @@ def writing_routes(service: Service) -> APIRouter:
             return {"status": "ignored"}
         named = profile or (ce_inferenceservicename if ce_inferenceservicename in engine.shelf.served else None)
         stub = as_example({"text": "", "id": ce_id, "segment": segment})
-        half = Half(stub.id or "", "request" if side == "request" else "response", None, engine.shelf.get(named).profile.name, stub.segment)
+        half = Half(
+            stub.id or "",
+            "request" if side == "request" else "response",
+            None,
+            engine.shelf.get(named).profile.name,
+            stub.segment,
+        )
         await run_in_threadpool(receive, half, await request.body())
         return {"status": "accepted"}
 

@@ -1,0 +1,91 @@
+"""Commands that make and show profiles."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import lingdrift
+from lingdrift.cli.options import Method, OfflineHardware, Predictions, ProfileArgument, Reading, profile_folder
+from lingdrift.cli.printing import print_summary
+from lingdrift.cli.program import option
+from lingdrift.errors import InputError
+
+Train = Annotated[
+    list[Path], option("train", "The training text, with labels if you have them. Repeat for more files.")
+]
+Validation = Annotated[
+    list[Path] | None, option("validation", "Held-out rows with labels and the model's predictions.")
+]
+Out = Annotated[Path, option("out", "The folder to write. A profile is named after it.")]
+Json = Annotated[bool, option("json", "Print JSON.")]
+
+
+def build(
+    train: Train,
+    out: Out,
+    method: Method,
+    reading: Reading,
+    hardware: OfflineHardware,
+    validation: Validation = None,
+    shard: Annotated[str | None, option("shard", "I/N: build only part I of N, from 1, for `merge`.")] = None,
+) -> None:
+    """Turn training text into a reference profile. Run it again to resume it."""
+    options, runtime = method.options(reading), hardware.runtime()
+    if shard is None:
+        profile = lingdrift.build(train, validation or None, out=out, options=options, runtime=runtime)
+        return print_summary(lingdrift.inspect(profile), warnings=False)
+    if not (match := re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard)):
+        raise InputError("--shard takes I/N, such as 2/8.")
+    if validation or method.lexicon:
+        raise InputError("A shard takes no --validation or --lexicon. Give them to `lingdrift merge`.")
+    return lingdrift.build_shard(train, int(match[1]), int(match[2]), out=out, options=options, runtime=runtime)
+
+
+def merge(
+    shards: Annotated[list[Path], typer.Argument(help="Every shard of one build.")],
+    out: Out,
+    reading: Reading,
+    hardware: OfflineHardware,
+    validation: Validation = None,
+    lexicon: Annotated[Path | None, option("lexicon", "A CoNLL-U treebank, as for `build`.")] = None,
+) -> None:
+    """Join shards into the profile that one build would give."""
+    options = lingdrift.BuildOptions(lexicon=lexicon, reading=reading.options())
+    profile = lingdrift.merge(shards, validation or None, out=out, options=options, runtime=hardware.runtime())
+    print_summary(lingdrift.inspect(profile), warnings=False)
+
+
+def calibrate(
+    profile: ProfileArgument,
+    validation: Annotated[list[Path], option("validation", "Held-out rows with labels and the model's predictions.")],
+    out: Out,
+    predictions: Predictions,
+    reading: Reading,
+    hardware: OfflineHardware,
+    domain: Annotated[
+        list[Path] | None, option("domain", "A labelled set from another domain, to fit the band.")
+    ] = None,
+    train: Annotated[list[Path] | None, option("train", "Read only for the new model's embeddings.")] = None,
+) -> None:
+    """Refit a profile for another model, without encoding the training text again."""
+    refitted = lingdrift.calibrate(
+        profile_folder(profile),
+        validation,
+        out=out,
+        domains=domain or (),
+        train=train or None,
+        options=predictions.options(reading),
+        runtime=hardware.runtime(),
+    )
+    print_summary(lingdrift.inspect(refitted), warnings=False)
+
+
+def inspect(profile: ProfileArgument, json: Json = False) -> None:
+    """Say what is in a profile, and how far to trust it."""
+    summary = lingdrift.inspect(profile_folder(profile))
+    if json:
+        print(summary.model_dump_json(indent=2))
+    else:
+        print_summary(summary)

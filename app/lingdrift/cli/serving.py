@@ -1,0 +1,105 @@
+"""Commands that run the service, or talk to it."""
+
+import signal
+import sys
+import threading
+from collections import Counter
+from contextlib import closing
+from typing import Annotated
+
+from pydantic import BaseModel, Field, SecretStr
+
+import lingdrift
+from lingdrift.cli.options import FilesArgument, Hardware, Logging, Reading
+from lingdrift.cli.program import option
+from lingdrift.monitor.policy import Policy
+from lingdrift.monitor.settings import EngineSettings
+from lingdrift.service.settings import ServiceSettings
+
+
+class Destination(BaseModel):
+    url: str = Field("http://127.0.0.1:8000", description="The service.")
+    write_key: SecretStr | None = Field(None, description="If the service has keys.")
+    profile: str | None = Field(None, description="For the rows that name none.")
+
+    @property
+    def key(self) -> str | None:
+        return self.write_key.get_secret_value() if self.write_key else None
+
+
+def stop_signal() -> threading.Event:
+    """Set by SIGTERM or SIGINT, which then no longer end the process: a clean stop exits 0."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+def serve(
+    service: ServiceSettings, state: EngineSettings, windows: Policy, hardware: Hardware, logging: Logging
+) -> None:
+    """Score live examples over HTTP, and export expected accuracy to Prometheus."""
+    from lingdrift.service import server
+    from lingdrift.service.service import Service
+
+    logging.start()
+    with server.bind(service.host, service.port) as listener:
+        engine = state.open(windows, hardware.runtime() if service.load_model else None)
+        stop_signal()
+        server.run(Service(engine, service, state), listener)
+
+
+def replay(
+    files: FilesArgument,
+    destination: Destination,
+    reading: Reading,
+    rate: Annotated[
+        float | None, option("rate", "Examples a second. Default: as fast as it takes them.", min=0.001)
+    ] = None,
+    ingest: Annotated[bool, option("ingest", "Queue them, without waiting for their scores.")] = False,
+    now: Annotated[bool, option("now", "Leave out the file's timestamps, so that it all happens now.")] = False,
+    segment: Annotated[str | None, option("segment", "For the rows that name none.")] = None,
+) -> None:
+    """Stream a file to a service."""
+    from lingdrift.client import replay as streaming
+    from lingdrift.client.connection import Connection
+    from lingdrift.scoring.progress import tracked
+
+    source = lingdrift.Source(files, reading.options(), ignore=["timestamp"] * now)
+    total = source.count
+    source.require_named_columns()
+    examples = (
+        example.model_copy(
+            update={"profile": example.profile or destination.profile, "segment": example.segment or segment}
+        )
+        for example in source
+    )
+    with closing(Connection(destination.url, destination.key)) as connection:
+        connection.call("/healthz", patience=10)
+        batches = streaming.replay(connection, examples, rate=rate, ingest=ingest)
+        sent = sum(map(len, tracked(batches, total, "Replaying")))
+    print(f"Sent {sent:,} examples.", file=sys.stderr)
+
+
+def labels(
+    files: FilesArgument,
+    destination: Destination,
+    reading: Reading,
+    random: Annotated[bool, option("random", "These examples were drawn at random.")] = False,
+) -> None:
+    """Send late labels from a file with `id` and `label`, or from SageMaker ground-truth files."""
+    from lingdrift.client.connection import Connection
+    from lingdrift.client.replay import PATIENCE
+    from lingdrift.scoring.progress import chunks
+
+    source, totals = lingdrift.Source(files, reading.options()), Counter[str]()
+    if not sum(1 for _ in source.labels()):
+        raise lingdrift.InputError(f"{source.name} holds no labels.")
+    with closing(Connection(destination.url, destination.key)) as connection:
+        connection.call("/healthz", patience=10)
+        for chunk in chunks(source.labels()):
+            items = [label.model_dump(exclude_none=True) | ({"random": True} if random else {}) for label in chunk]
+            totals.update(
+                connection.call("/labels", {"labels": items, "profile": destination.profile}, patience=PATIENCE)
+            )
+    print(", ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in totals.items()), file=sys.stderr)

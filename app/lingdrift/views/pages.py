@@ -1,0 +1,29 @@
+"""HTML from the templates. A report carries its scripts and styles inside it."""
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from lingdrift.evaluate.findings import Backtest
+from lingdrift.views.story import Story
+from lingdrift.views.tables import backtest_tables, backtest_verdict
+
+STATIC = Path(__file__).parent / "static"
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True, undefined=StrictUndefined
+)
+_templates.globals["asset"] = lambda name: (STATIC / name).read_text(encoding="utf-8")
+
+
+def live_page() -> str:
+    return _templates.get_template("live.html").render(data=None)
+
+
+def report_page(story: Story) -> str:
+    return _templates.get_template("report.html").render(data=story.model_dump(mode="json"), story=story)
+
+
+def backtest_page(backtest: Backtest) -> str:
+    return _templates.get_template("backtest.html").render(
+        data=backtest.model_dump(mode="json"), tables=backtest_tables(backtest), verdict=backtest_verdict(backtest)
+    )

@@ -1,0 +1,115 @@
+# The service judges the alarms, with their hysteresis; these rules decide who is told.
+# Every replica reports the same shared state, so it is aggregated with max and never summed.
+groups:
+  - name: lingdrift-model
+    rules:
+      - alert: LingdriftExpectedAccuracyLow
+        expr: max without (instance, kind) (lingdrift_alarm{kind="expected_accuracy", segment="all"}) == 1
+        for: 1m
+        keep_firing_for: 5m # a restart must not resolve the page and send it again
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.profile }}: expected accuracy is under its threshold"
+          runbook: docs/operations.md#lingdriftexpectedaccuracylow
+
+      - alert: LingdriftObservedAccuracyLow
+        expr: max without (instance, kind) (lingdrift_alarm{kind="observed_accuracy", segment="all"}) == 1
+        for: 1m
+        keep_firing_for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.profile }}: labels show accuracy under its threshold"
+          runbook: docs/operations.md#lingdriftobservedaccuracylow
+
+      - alert: LingdriftSegmentAccuracyLow
+        expr: max without (instance, kind) (lingdrift_alarm{kind=~"(expected|observed)_accuracy", segment!="all"}) == 1
+        for: 1m
+        keep_firing_for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.profile }}: accuracy is under its threshold in {{ $labels.segment }}"
+          runbook: docs/operations.md#lingdriftsegmentaccuracylow
+
+      - alert: LingdriftLanguageChanged
+        expr: max without (instance, kind) (lingdrift_alarm{kind="language"}) == 1
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.profile }}: the language of {{ $labels.segment }} has changed"
+          runbook: docs/operations.md#lingdriftlanguagechanged
+
+      - alert: LingdriftClassMixChanged
+        expr: max without (instance, kind) (lingdrift_alarm{kind="class_mix"}) == 1
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.profile }}: the predicted classes of {{ $labels.segment }} have shifted"
+          runbook: docs/operations.md#lingdriftclassmixchanged
+
+      - alert: LingdriftTrafficStale
+        expr: max without (instance, kind) (lingdrift_alarm{kind="stale", segment="all"}) == 1
+        for: 1m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.profile }}: no recent examples, so its gauges are old"
+          runbook: docs/operations.md#lingdrifttrafficstale
+
+  - name: lingdrift-service
+    rules:
+      - alert: LingdriftDown
+        expr: absent(up{job="lingdrift"} == 1)
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: No lingdrift replica answers, so nothing is watching the models
+          runbook: docs/operations.md#lingdriftdown
+
+      - alert: LingdriftStoreDown
+        expr: max without (instance) (lingdrift_store_up) == 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: No lingdrift replica can write to the store
+          runbook: docs/operations.md#lingdriftstoredown
+
+      - alert: LingdriftReplicaDown
+        expr: (up{job="lingdrift"} == 0 or lingdrift_store_up == 0) and on (job) lingdrift_store_up == 1
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} is down or cut off from the store; others are serving"
+          runbook: docs/operations.md#lingdriftreplicadown
+
+      - alert: LingdriftQueueBehind
+        expr: max without (instance) (lingdrift_queue_oldest_age_seconds) > 300
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: Queued examples have waited over five minutes
+          runbook: docs/operations.md#lingdriftqueuebehind
+
+      - alert: LingdriftExamplesSetAside
+        expr: max without (instance) (lingdrift_queue_set_aside) > 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $value }} queued examples could not be scored"
+          runbook: docs/operations.md#lingdriftexamplessetaside
+
+      - alert: LingdriftRefusingRequests
+        expr: >-
+          sum by (job) (rate(lingdrift_http_requests_total{route=~"/score.*|/ingest.*|/labels", status=~"4..|500"}[5m]))
+          / sum by (job) (rate(lingdrift_http_requests_total{route=~"/score.*|/ingest.*|/labels"}[5m])) > 0.05
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: Over 5% of writes are refused, so the gauges miss part of the traffic
+          runbook: docs/operations.md#lingdriftrefusingrequests
+
+      - alert: LingdriftProfileFailing
+        expr: max without (instance) (lingdrift_profiles_failing) > 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: A profile does not load
+          runbook: docs/operations.md#lingdriftprofilefailing

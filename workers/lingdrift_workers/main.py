@@ -1,0 +1,74 @@
+"""`lingdrift-worker`"""
+
+import logging as logs
+from contextlib import closing
+from typing import Annotated
+
+import lingdrift
+from lingdrift.cli.options import Hardware, Logging, Method, Reading
+from lingdrift.cli.printing import print_summary
+from lingdrift.cli.profiles import Out, Train, Validation
+from lingdrift.cli.program import Program, option
+from lingdrift.cli.serving import stop_signal
+from lingdrift.monitor.policy import Policy, seconds
+from lingdrift.monitor.settings import DEFAULT_STORE, EngineSettings
+
+log = logs.getLogger(__name__)
+
+
+def score(state: EngineSettings, windows: Policy, hardware: Hardware, logging: Logging) -> None:
+    """Score what /ingest has queued. Give it the service's profiles, store and window settings."""
+    from lingdrift.monitor.chores import start_chores
+    from lingdrift.monitor.drain import Drain
+
+    logging.start()
+    engine = state.open(windows, hardware.runtime())
+    stop = stop_signal()
+    chores = start_chores({engine.shelf.refresh: 2.0}, stop)
+    log.info("Scoring queued examples.")
+    with closing(engine.store), closing(engine.shelf):
+        try:
+            Drain(engine, engine.process, seconds(state.reclaim_after), stop).run()
+        finally:
+            stop.set()
+            chores.join()
+
+
+def requeue(
+    store: Annotated[str, option("store", "A SQLite file, or a redis:// URL.")] = DEFAULT_STORE,
+    discard: Annotated[bool, option("discard", "Delete them instead.")] = False,
+) -> None:
+    """Queue again the examples that were set aside."""
+    from lingdrift.monitor.store import open_store
+
+    with closing(open_store(store)) as opened:
+        count = opened.queue.clear_set_aside(requeue=not discard)
+    print(f"{'Discarded' if discard else 'Queued'} {count} examples.")
+
+
+def build(
+    train: Train,
+    out: Out,
+    method: Method,
+    reading: Reading,
+    hardware: Hardware,
+    validation: Validation = None,
+    address: Annotated[str | None, option("address", "A Ray cluster. Default: a local one, for this build.")] = None,
+    workers: Annotated[int, option("workers", "Encoders to run at once.", min=1)] = 2,
+    shards: Annotated[int | None, option("shards", "Pieces, each saved when done. Default: 4 a worker.", min=1)] = None,
+    gpus: Annotated[float, option("gpus", "GPUs for each worker.", min=0)] = 0,
+) -> None:
+    """Build a profile on Ray. Every node must see the training files at the same path."""
+    from lingdrift_workers.ray_build import Cluster, build_on_ray
+
+    cluster = Cluster(address, workers, shards or 4 * workers, gpus)
+    profile = build_on_ray(train, validation or None, out, method.options(reading), hardware.runtime(), cluster)
+    print_summary(lingdrift.inspect(profile), warnings=False)
+
+
+program = Program("lingdrift's processes that scale out.")
+program.add(score, requeue, build)
+
+
+def main() -> None:
+    program.run()
