@@ -13,7 +13,7 @@ demo: install
 
 test: .venv/.installed-for-tests
 	$(BIN)/lingdrift fetch
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed-for-tests
 	$(BIN)/ruff check .

@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.suites import Suite, at_mix, load_suites, suite_arguments, with_evidence
 from lingdrift.estimate import band
 from lingdrift.evaluate.trial import Trial
+from lingdrift.stats.intervals import Z90
 
 LEVELS = {"second_opinion": ("everything", "predictions"), "cbpe": ("no probe",), "linguistic": ("text",)}
 # Above 90%, because these sources also shaped the estimators, and most of all the second opinion.
@@ -37,7 +38,7 @@ def main() -> None:
         kinds = [windows(suites, level, mixed) for level in levels for mixed in (False, True)[: len(levels)]]
         options = []
         for allowance in product(np.arange(0.01, 0.12, 0.005), np.arange(0.1, 1, 0.05), (0.05, 0.1, 0.15, 0.2, 0.3)):
-            widths = [band.Z90 * np.hypot(k[:, 1], np.linalg.norm(k[:, 2:] * allowance, axis=1)) for k in kinds]
+            widths = [Z90 * np.hypot(k[:, 1], np.linalg.norm(k[:, 2:] * allowance, axis=1)) for k in kinds]
             held = [np.mean(np.abs(k[:, 0]) <= width) for k, width in zip(kinds, widths, strict=True)]
             if min(held) >= COVERAGE[tier]:
                 options.append((widths[0].mean(), np.round(allowance, 3).tolist(), np.round(held, 2).tolist()))

@@ -83,8 +83,8 @@ def cases(suite: Suite) -> Iterator[tuple[str, Case]]:
 def bands(suites: list[Suite]) -> list[list[str]]:
     kinds = defaultdict(list)
     for suite in suites:
-        for kind, found in cases(suite):
-            kinds[kind].append(found)
+        for kind, one in cases(suite):
+            kinds[kind].append(one)
     rows = []
     for kind, found in kinds.items():
         truth = np.array([value for _, value in found])

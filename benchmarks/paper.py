@@ -81,7 +81,7 @@ def fine_tune(name: str, rows: Sequence[Row], out: Path) -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(name, id2label=dict(enumerate(classes)))
     model.to(device).train()
-    encoded = [
+    encoded: list[Row] = [
         dict(
             tokenizer(row["text"], row.get("text_pair"), truncation=True, max_length=512),
             labels=classes.index(row["label"]),

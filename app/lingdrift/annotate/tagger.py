@@ -135,7 +135,7 @@ class Tagger:
         if not joined.isascii() and 2 * len(_NOT_LATIN.findall(joined)) > len(_LETTER.findall(joined)):
             return True
         foreign = len(self._foreign_words.intersection(lower))
-        return foreign >= 3 and foreign > 2 * len(self.stop_words.intersection(lower)) and 4 * foreign > len(set(lower))
+        return foreign >= 3 and foreign > 1 + len(self.stop_words.intersection(lower)) and 4 * foreign > len(set(lower))
 
 
 def _foreign_function_words() -> set[str]:

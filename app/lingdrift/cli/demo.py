@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 PROFILE = "demo"
 TRAIN_ROWS, VALIDATION_ROWS, ROWS_A_DOMAIN = 2000, 700, 1000
-_WINDOW, _ROWS_A_LINE, _LABEL_EVERY = 1000, 250, 10
+_WINDOW, _ROWS_A_LINE, _LABEL_EVERY = 1000, 250, 5
 
 
 def demo(
@@ -60,7 +60,7 @@ def demo(
 
 
 def _replay(url: str, traffic: Mapping[str, Sequence[dict[str, Any]]], rate: float, stop: threading.Event) -> None:
-    """The examples go without labels. A random tenth get theirs late, which no expected accuracy ever uses."""
+    """The examples go without labels. A random fifth get theirs late, which no expected accuracy ever uses."""
     from lingdrift.client.connection import Connection
     from lingdrift.client.replay import replay
     from lingdrift.scoring.progress import chunks

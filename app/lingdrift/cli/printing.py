@@ -46,9 +46,10 @@ def write(path: Path, content: str) -> None:
 
 def print_summary(summary: "Summary", *, warnings: bool = True) -> None:
     out, recipe, training = console(), summary.recipe, summary.training
+    unit = "pairs" if training.pairs else "texts"
     facts = {
         "Profile": f"{summary.name} ({summary.hash[:12]}), built {summary.created:%Y-%m-%d %H:%M} UTC",
-        "Training": f"{training.rows:,} {'pairs' if training.pairs else 'texts'}, {training.content_words:,} content words",
+        "Training": f"{training.rows:,} {unit}, {training.content_words:,} content words",
         "Validation": f"{summary.validation.rows:,} rows" if summary.validation.rows else "none",
         "Classes": ", ".join(summary.classes[:8]) + (f", ... ({len(summary.classes)})" * (len(summary.classes) > 8))
         or "none",

@@ -1,6 +1,7 @@
 """How a function becomes a command: each setting is one flag and one LINGDRIFT_* variable."""
 
 import inspect
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -45,6 +46,8 @@ class Program:
         # numpy's BLAS threads would spin on the cores that the encoder needs.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # under an ASCII locale
         log_to_stderr()
         try:
             self.app()

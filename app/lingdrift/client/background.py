@@ -34,6 +34,9 @@ class Client:
     `log` and `label` never block and never raise. It may be created before a server forks.
     """
 
+    _dropped: int
+    _pending: int
+
     def __init__(
         self,
         url: str = "http://127.0.0.1:8000",

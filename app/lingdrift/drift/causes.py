@@ -79,7 +79,7 @@ class Causes:
         rows = self._semantic.rows(annotation.tokens.ids[positions])
         known = self._semantic.counts[rows] >= _FEWEST_TRAINING_USES
         excess = (distances - self._semantic.usual_distance[rows])[known].round(4).tolist()
-        senses = {}
+        senses: dict[str, float] = {}
         for (start, end), value in zip(annotation.tokens.spans[positions[known]].tolist(), excess, strict=True):
             if not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):  # not a piece of a word
                 senses.setdefault(text[start:end].lower(), value)

@@ -7,6 +7,7 @@ training lacks are left out.
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from lingdrift.stats.tally import Table
 
 
 class Semantic:
-    cross_entropy = False
+    cross_entropy: ClassVar[bool] = False
 
     def __init__(self, training: Table, keep_case: bool) -> None:
         self._ids = np.array(training.keys, dtype=np.int64)

@@ -5,6 +5,7 @@ each sentence.
 """
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -30,7 +31,7 @@ def five_grams(words: Words) -> tuple[Ints, Ints]:
 
 
 class Structural:
-    cross_entropy = True
+    cross_entropy: ClassVar[bool] = True
 
     def __init__(self, training: Table, keep_case: bool) -> None:
         # Sorted codes, and a last one that matches nothing, so that every search lands on an entry.

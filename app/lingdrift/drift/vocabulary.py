@@ -6,6 +6,7 @@ P is a word's share of the content words in training. An unseen word takes the s
 import math
 from collections.abc import Sequence
 from itertools import compress
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def content_words(annotation: Annotation, keep_case: bool) -> list[str]:
 
 
 class Vocabulary:
-    cross_entropy = True
+    cross_entropy: ClassVar[bool] = True
 
     def __init__(self, training: Table, keep_case: bool) -> None:
         self._keep_case = keep_case

@@ -1,5 +1,6 @@
 """What every file format is read into."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -10,6 +11,7 @@ from lingdrift.examples.columns import FIELDS, recognised
 from lingdrift.examples.values import DateOrder
 
 HEADER_WITHIN = 30  # rows
+_UNIT = re.compile(r"\s*(\(.{1,20}\)|\[.{1,20}\]|[-%])\s*")  # as in a row of units under the header
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,11 @@ def under_header(
     grid: Iterable[tuple[str, Sequence[Any] | str]], options: ReadOptions, *, ragged: bool = False
 ) -> Iterator[Row]:
     """Rows of a grid that may have a title above its header. A string in place of cells is a problem."""
-    filled = ((place, cells) for place, cells in grid if isinstance(cells, str) or not blank(cells))
+    filled = (
+        (place, cells if isinstance(cells, str) else ["" if cell is None else cell for cell in cells])
+        for place, cells in grid
+        if isinstance(cells, str) or not blank(cells)
+    )
     head = list(islice(filled, HEADER_WITHIN))
     scores = [0 if isinstance(cells, str) else header_score(cells, options) for _, cells in head]
     if not head:
@@ -64,7 +70,7 @@ def under_header(
     place, first = head[start]
     if isinstance(first, str):
         raise InputError(f"{place}: {first}")
-    header = ["" if cell is None else str(cell).strip() for cell in first]
+    header = [str(cell).strip() for cell in first]
     for name in header:
         if name and header.count(name) > 1 and header_score([name], options):
             raise InputError(f"{place}: the column {name!r} appears twice; remove or rename one")
@@ -74,9 +80,11 @@ def under_header(
             yield Row(place, {}, cells)
         elif width > 1 and [str(cell).strip().lstrip("\ufeff") for cell in cells] == header:
             continue  # files joined end to end repeat their header
+        elif width > 1 and "" in cells and all(_UNIT.fullmatch(str(cell)) for cell in cells if not blank([cell])):
+            continue
         elif not ragged and (len(cells) < width or not blank(cells[width:])):
             problem = f"{len(cells)} cells under {width} columns; quote any text with a separator or line break"
             yield Row(place, {}, problem)
         else:
-            padded = chain(cells, [None] * width)
+            padded = chain(cells, [""] * width)
             yield Row(place, {name: cell for name, cell in zip(header, padded, strict=False) if name})

@@ -33,7 +33,7 @@ class _Memory:
 
     def __init__(self, data: Any, name: str, once: bool) -> None:
         self.name = name
-        self._data = list(data) if isinstance(data, Iterator) and not once else data
+        self._data: Any = list(data) if isinstance(data, Iterator) and not once else data
 
     def __iter__(self) -> Iterator[Row]:
         data = self._data

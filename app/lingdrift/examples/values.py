@@ -49,6 +49,7 @@ def class_name(value: object) -> str:
         raise ValueError("a class cannot be NaN or infinite")
     name = " ".join(unicodedata.normalize("NFKC", encodable(str(value))).casefold().split())
     name = name.replace("\N{MINUS SIGN}", "-")
+    name = name.rstrip(".") if name.rstrip(".")[-1:].isalpha() else name  # typed as a sentence
     if not name or len(name) > MAX_CLASS_CHARS:
         raise ValueError(f"a class has 1 to {MAX_CLASS_CHARS} characters")
     if whole := _WHOLE.fullmatch(name):

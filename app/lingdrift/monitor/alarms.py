@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from scipy.special import chdtrc
 
-from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate.band import mix_change
 from lingdrift.estimate.normal import Normal
 from lingdrift.estimate.terms import Sums, Terms, group, mean, summed
@@ -36,7 +35,7 @@ class Verdict(NamedTuple):
 class Sample(NamedTuple):
     examples: int
     distinct: Sums  # over one example of each text
-    undefined: int = 0  # examples with no drift score at all, repeats included
+    undefined: int = 0  # examples with no content word, repeats included
 
     @classmethod
     def of(cls, newest_first: Iterable[Record]) -> "Sample":
@@ -44,7 +43,7 @@ class Sample(NamedTuple):
         examples = undefined = 0
         for record in newest_first:
             examples += 1
-            undefined += not any(f"n:{name}" in record["terms"] for name in DIMENSIONS)
+            undefined += "n:vocabulary" not in record["terms"]
             first.setdefault(record["digest"], record["terms"])
         return cls(examples, summed(first.values()), undefined)
 
@@ -61,7 +60,7 @@ def _extra_noise(examples: float, planned: float) -> float:
 def threshold(policy: Policy, validation_accuracy: float | None) -> float | None:
     if policy.threshold is not None or validation_accuracy is None:
         return policy.threshold
-    count = Span.named(policy.alarm_window).count or DEFAULT_WINDOW
+    count = Span.named(policy.alarm_window).examples or DEFAULT_WINDOW
     return max(0.0, validation_accuracy - DEFAULT_DROP - _extra_noise(count, DEFAULT_WINDOW))
 
 
@@ -75,7 +74,7 @@ def expected_accuracy(sample: Sample, gauge: Gauge, policy: Policy, firing: bool
         return Verdict(None, "This profile has no accuracy estimate.")
     limit = threshold(policy, gauge.calibration.accuracy)
     assert limit is not None
-    count = Span.named(policy.alarm_window).count
+    count = Span.named(policy.alarm_window).examples
     if sample.examples < (count or FEWEST_EXAMPLES):
         return Verdict(None, f"{sample.examples} of the {count or FEWEST_EXAMPLES} examples needed.")
     if sample.texts < FEWEST_EXAMPLES:
@@ -145,8 +144,8 @@ def language(sample: Sample, normal: Normal, firing: bool) -> Verdict:
         return Verdict(None, f"{sample.examples} of the {LANGUAGE_WINDOW // 2} examples needed.")
     # Blank texts are all one text, but a flood of them means that something upstream has broken.
     blank = sample.undefined / sample.examples
-    if blank - min(normal.flags.get(f"{name}_undefined", 0) for name in DIMENSIONS) > (0.1 if firing else 0.2):
-        return Verdict(True, f"{blank:.0%} of the examples are empty or have no defined drift score.")
+    if blank - normal.flags.get("vocabulary_undefined", 0) > (0.1 if firing else 0.2):
+        return Verdict(True, f"{blank:.0%} of the examples are empty or have no content word.")
     if sample.texts < FEWEST_EXAMPLES:
         return Verdict(None, f"Only {sample.texts} different texts among {sample.examples} examples.")
     changes = language_changes(sample.distinct, normal)

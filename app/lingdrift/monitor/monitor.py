@@ -64,7 +64,7 @@ class Monitor:
         now, reach = self._clock(), seconds(span)
         width = layout.bucket_width(reach)
         buckets = [(min(now, start + width), sums) for start, sums in self._windows(segment).buckets(width)]
-        size = Span.named(self.policy.alarm_window).count or alarms.LANGUAGE_WINDOW
+        size = Span.named(self.policy.alarm_window).examples or alarms.LANGUAGE_WINDOW
         return rolling(self.profile.gauge, buckets, size, now - reach)
 
     def explanation(self, window: str | None = None, segment: str = ALL, top: int = 10) -> WindowExplanation:

@@ -38,7 +38,8 @@ class Pairing:
                 call = {"id": half.call, "profile": half.profile, "segment": half.segment, "time": now}
                 space.put("count", count + 1)
                 space.put(key("since", instant(now), name))
-            space.put(name, whole := {half.side: half.body} | call)
+            whole: dict[str, Any] = {half.side: half.body} | call
+            space.put(name, whole)
             return whole
 
         with self._engine.store_in_use():

@@ -21,9 +21,9 @@ def seconds(duration: str) -> int:
 
 
 class Span(NamedTuple):
-    """A window: the last `count` examples, or the last `seconds`, by event time."""
+    """A window: the last `examples`, or the last `seconds`, by event time."""
 
-    count: int | None
+    examples: int | None
     seconds: int | None
 
     @classmethod
@@ -70,7 +70,7 @@ class Policy(BaseModel):
         for name, span in self.spans.items():
             if (span.seconds or 0) > seconds(self.retention):
                 raise ValueError(f"the window {name} is longer than the retention; raise --retention")
-        if (Span.named(self.alarm_window).count or 30) < 30:
+        if (Span.named(self.alarm_window).examples or 30) < 30:
             raise ValueError("the alarm window must hold at least 30 examples")
         return self
 

@@ -14,7 +14,7 @@ def prune(store: Store, name: str, policy: Policy, now: float) -> None:
     retention = seconds(policy.retention)
     segments = layout.read_head(store.read(name))["segments"]
     ended = {s for s, activity in segments.items() if s != ALL and activity["received"] < now - retention}
-    protected = max(LANGUAGE_WINDOW, *(span.count or 0 for span in policy.spans.values()))
+    protected = max(LANGUAGE_WINDOW, *(span.examples or 0 for span in policy.spans.values()))
     floors = {s: _nth_newest(store.read(name), "time", s, protected) for s in segments.keys() - ended}
     _prune_records(store, name, floors, layout.instant(now - retention), policy.max_examples)
     for segment in segments:

@@ -21,7 +21,7 @@ class Windows:
 
     def records(self, span: Span, index: str = "time") -> list[Record]:
         """Newest first; of a time window, at most as many as a count window can hold."""
-        limit = span.count or LARGEST_COUNT_WINDOW
+        limit = span.examples or LARGEST_COUNT_WINDOW
         places = self._space.under(key(index, self._segment), limit, since=self._start(span), reverse=True)
         return layout.records_at(self._space, places)
 
@@ -44,7 +44,7 @@ class Windows:
         """The times of the oldest and the newest example."""
         prefix, since = key("time", self._segment), self._start(span)
         newest = self._space.under(prefix, 1, since=since, reverse=True)
-        oldest = self._space.under(prefix, 1, reverse=True, skip=span.count - 1) if span.count else []
+        oldest = self._space.under(prefix, 1, reverse=True, skip=span.examples - 1) if span.examples else []
         oldest = oldest or self._space.under(prefix, 1, since=since)
         return (moment(layout.time_of(oldest[0])), moment(layout.time_of(newest[0]))) if newest and oldest else None
 

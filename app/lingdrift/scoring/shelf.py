@@ -36,7 +36,7 @@ class Shelf:
         if not self.served:
             raise ProfileError(
                 " ".join(self.problems.values())
-                or f"{folder} holds no profile. Make one with `lingdrift build --out {folder}/NAME`, or pass --profiles."
+                or f"{folder} holds no profile. Run `lingdrift build --out {folder}/NAME`, or pass --profiles."
             )
 
     @property
@@ -45,7 +45,7 @@ class Shelf:
 
     def get(self, name: str | None) -> Served:
         served = self.served
-        if name in served:
+        if name is not None and name in served:
             return served[name]
         if name is None and len(served) == 1:
             return next(iter(served.values()))

@@ -48,7 +48,7 @@ function showHistory(history, window, threshold, { time }) {
           { label: "Expected, with its 90% band", stroke: paint("accent"), width: 2.5 },
           { label: "Observed", stroke: paint("good"), width: 1.5 },
           { label: "Threshold", stroke: paint("bad"), width: 1.5, dash: [6, 5] },
-        ].map((line) => ({ ...line, points: single, value: (chart, value, index) => percent(value ?? chart.data[index].at(-1)) })),
+        ].map((line) => ({ ...line, points: single, value: (_, value) => percent(value) })),
       ],
     }));
   }
@@ -73,7 +73,7 @@ function showHistory(history, window, threshold, { time }) {
       scales: { x: { time } },
       axes: [across(), axis({ size: 46 })],
       bands: [{ series: [1, 2], fill: paint("muted", "2b") }],
-      series: [{ class: "unlisted" }, { ...edge(), label: "Normal range", class: "", fill: paint("muted", "2b") }, edge(), { label: "Score", stroke: paint(name), width: 2, points: single }],
+      series: [{ class: "unlisted" }, { ...edge(), label: "Normal range", class: null, fill: paint("muted", "2b") }, edge(), { label: "Score", stroke: paint(name), width: 2, points: single }],
     }));
   }
 }

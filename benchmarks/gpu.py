@@ -1,0 +1,52 @@
+"""The encoder on a GPU beside transformers. It downloads nothing: the weights are random."""
+
+import argparse
+import random
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks import peers
+from benchmarks.common import table
+from benchmarks.random_model import write_random_roberta
+from benchmarks.timing import Race
+from lingdrift import Runtime
+from lingdrift.annotate.annotation import Focus, Request
+from lingdrift.annotate.encoder import Encoder
+
+
+def compare(folder: Path, device: str, texts: int, mean_tokens: int) -> list[str]:
+    encoder, draw = Encoder(str(folder), Runtime(device=device)), random.Random(0)
+    lengths = [min(500, round(draw.gammavariate(3, mean_tokens / 3))) for _ in range(texts)]
+    inputs = [("".join(draw.choices("abcdefgh ", k=length)), None) for length in lengths]
+    tokens = encoder.tokenizer(inputs)
+    focus = Focus(np.arange(encoder.tokenizer.size) % 3 - 1, np.zeros((2, 768), np.float16))
+    requests = [Request(text, None, focus) for text, _ in inputs]
+    full, half = (peers.plain_transformers(folder, device, dtype, 128) for dtype in (torch.float32, torch.float16))
+    contestants = {
+        "fp32": lambda _: full(tokens),
+        "fp16": lambda _: half(tokens),
+        "us": lambda _: encoder.encode(tokens, requests),
+    }
+    race, total = Race(contestants, 3), sum(len(each.ids) for each in tokens)
+    rates = [f"{race.rate(name, total):,.0f}" for name in contestants]
+    return [str(mean_tokens), *rates, f"{race.ratio('us', 'fp16'):.2f}", encoder.network.description]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--texts", type=int, default=4096)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(write_random_roberta(Path(scratch)))
+        rows = [compare(folder, args.device, args.texts, mean) for mean in (130, 30)]
+    table(
+        "Tokens a second", ["Mean tokens", "transformers fp32", "fp16", "lingdrift", "lingdrift / fp16", "Path"], rows
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""Speed and memory: the encoder beside its peers, the whole pipeline, the service under load, and builds.
+
+Run it on an otherwise idle machine.
+"""
+
+import argparse
+import random
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import spacy
+import transformers
+
+import lingdrift
+from benchmarks import growth, peers, serving
+from benchmarks.common import arguments, caching_annotator, domains_in, read, table
+from benchmarks.timing import Race
+from lingdrift.annotate.fetch import find_hub_model, find_tagger
+from lingdrift.annotate.options import DEFAULT_ENCODER
+from lingdrift.monitor.monitor import Monitor
+from lingdrift.monitor.policy import Policy
+from lingdrift.monitor.store import open_store
+
+KINDS = {"Reviews": ("books", 48), "Sentences": ("MR", 192)}  # a domain, and texts in a round
+PLAIN = "transformers fp32"
+
+
+class Workload:
+    """A profile of one domain, and real texts that it has not seen."""
+
+    def __init__(self, args: argparse.Namespace, kind: str) -> None:
+        domain, self.size = KINDS[kind]
+        self.path, texts = args.work / "speed" / domain / "exact", domains_in(args.data / "frozen" / "texts")
+        for fast in (False, True):
+            if not (path := self.path.with_name("fast") if fast else self.path).exists():
+                draw = random.Random(0)  # the predictions only have to exercise the estimators
+                validation = [
+                    row | {"probabilities": self.output(row["label"], draw)} for row in texts[domain][1100:1500]
+                ]
+                lingdrift.build(
+                    texts[domain][:1100], validation, out=path, annotator=caching_annotator(args.work, fast=fast)
+                )
+        rest = read(args.data / "reviews_by_category" / "dvd.jsonl.gz") if kind == "Reviews" else texts["sst2"]
+        draw = random.Random(1)
+        self.rows = [
+            {"text": " ".join(row["text"].split()[:200]), "probabilities": self.output(row["label"], draw)}
+            for row in draw.sample(rest, len(rest))
+        ]
+
+    @staticmethod
+    def output(label: str, draw: random.Random) -> dict[str, float]:
+        p = draw.betavariate(4, 1.5)
+        return {label: p, "positive" if label == "negative" else "negative": 1 - p}
+
+    def scorer(self, *, fast: bool = False, runtime: lingdrift.Runtime | None = None) -> lingdrift.Scorer:
+        scorer = lingdrift.load(self.path.with_name("fast") if fast else self.path, runtime)
+        scorer.annotator.remembered_tokens = 0
+        return scorer
+
+
+def encoder_and_pipeline(args: argparse.Namespace, workloads: dict[str, Workload]) -> None:
+    folder = find_hub_model(DEFAULT_ENCODER)[0]
+    nlp = spacy.load(find_tagger(), exclude=["parser", "ner", "lemmatizer"])
+    nlp.add_pipe("sentencizer")
+    threads = next(iter(workloads.values())).scorer().annotator.encoder.threads
+    runners = {PLAIN: peers.plain_transformers(folder), **peers.other_runtimes(folder, args.work, threads)}
+    runners["Matrix products alone"] = peers.matrix_products()
+    columns = {kind: _race(workload, runners, nlp, args.rounds) for kind, workload in workloads.items()}
+    names = next(iter(columns.values()))
+    table("Tokens a second, and ratios", ["", *columns], [[n, *(c[n] for c in columns.values())] for n in names])
+
+
+def _race(workload: Workload, runners: dict[str, peers.Runner], nlp: spacy.Language, rounds: int) -> dict[str, str]:
+    rows = workload.rows[: workload.size]
+    texts, examples = [row["text"] for row in rows], [lingdrift.Example.model_validate(row) for row in rows]
+    tuned, fast = workload.scorer(), workload.scorer(fast=True)
+    tokens = tuned.annotator.encoder.tokenizer([(text, None) for text in texts])
+
+    def encoding(scorer: lingdrift.Scorer) -> Callable[[int], object]:
+        return lambda _: scorer.annotator.encoder.encode(tokens, [scorer.request(example) for example in examples])
+
+    def running(runner: peers.Runner) -> Callable[[int], object]:
+        return lambda _: runner(tokens)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        monitor = Monitor(tuned.profile, open_store(f"{scratch}/state.db"), Policy())
+        annotations = tuned.annotator([tuned.request(example) for example in examples])
+        race = Race(
+            {name: running(runner) for name, runner in runners.items()}
+            | {
+                "lingdrift": encoding(tuned),
+                "lingdrift fp32": encoding(workload.scorer(runtime=lingdrift.Runtime(precision="fp32"))),
+                "Whole pipeline": lambda _: list(tuned.pipe(rows)),
+                "Whole pipeline, fast mode": lambda _: list(fast.pipe(rows)),
+                "spaCy": lambda _: list(nlp.pipe(texts)),
+                "marks": lambda _: monitor.record(tuned.interpret(examples, annotations, marks=True)),
+                "no marks": lambda _: monitor.record(tuned.interpret(examples, annotations, marks=False)),
+            },
+            rounds,
+        )
+    seconds, count = race.seconds, sum(len(each.ids) for each in tokens)
+    seconds["plain"] = [a + b for a, b in zip(seconds[PLAIN], seconds.pop("spaCy"), strict=True)]
+    marks = min(seconds.pop("marks")) - min(seconds.pop("no marks"))
+    found = {"Mean tokens a text": f"{count / len(rows):.0f}"}
+    found |= {name: f"{race.rate(name, count):,.0f}" for name in seconds if name != "plain"}
+    best = max((name for name in runners if name != "Matrix products alone"), key=lambda name: race.rate(name, 1))
+    ratios = {
+        f"Encoder / {PLAIN}": ("lingdrift", PLAIN),
+        "Encoder / the fastest peer": ("lingdrift", best),
+        "Encoder / matrix products alone": ("lingdrift", "Matrix products alone"),
+        "fp32 path / ONNX Runtime fp32": ("lingdrift fp32", "ONNX Runtime fp32"),
+        f"Pipeline / {PLAIN} and spaCy": ("Whole pipeline", "plain"),
+        "Fast mode / the same": ("Whole pipeline, fast mode", "plain"),
+    }
+    found |= {title: f"{race.ratio(*pair):.2f}" for title, pair in ratios.items() if pair[1] in seconds}
+    return found | {"Window explanations' share of the time": f"{marks * race.rate('Whole pipeline', 1):.1%}"}
+
+
+def service(args: argparse.Namespace, workloads: dict[str, Workload]) -> None:
+    columns = {}
+    for kind, workload in workloads.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            shutil.copytree(workload.path, Path(scratch, "first"))
+            columns[kind] = serving.measure(Path(scratch), workload.scorer(), workload.rows, 2 * workload.size)
+    names = next(iter(columns.values()))
+    table("The service", ["", *columns], [[name, *(column[name] for column in columns.values())] for name in names])
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parts = ["encoder", "service", "builds", "month"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--rounds", type=int, default=5)
+    args = parser.parse_args()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    workloads = {kind: Workload(args, kind) for kind in KINDS}
+    if "encoder" in args.parts:
+        encoder_and_pipeline(args, workloads)
+    if "service" in args.parts:
+        service(args, workloads)
+    if "builds" in args.parts:
+        growth.builds(args.data)
+    if "month" in args.parts:
+        growth.month(workloads["Sentences"].scorer(), workloads["Sentences"].rows[:1000])
+
+
+if __name__ == "__main__":
+    main()

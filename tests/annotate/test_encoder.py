@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lingdrift
+from lingdrift import InputError, ModelError, Runtime
+from lingdrift.annotate import kernels
+from lingdrift.annotate.annotation import Focus, Request
+from lingdrift.annotate.annotator import Annotator
+from lingdrift.annotate.encoder import Encoder
+from lingdrift.annotate.fetch import find_hub_model
+from lingdrift.annotate.hardware import choose_device
+from lingdrift.annotate.options import DEFAULT_ENCODER, usable_cpus
+from tests.support import corpus
+
+TEXTS = [("", None), ("Fine.", None), ("A <pad> b </s>", "and a second text"), ("word " * 700, None)]
+TEXTS += [(row["text"], None) for row in corpus.reviews(12, 0)]
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+def encode(encoder, texts=TEXTS, pooled=True):
+    focus = Focus(np.zeros(encoder.tokenizer.size, int))
+    return encoder.encode(encoder.tokenizer(texts), [Request(*text, focus, pooled) for text in texts])
+
+
+def mean_cosine(ours, theirs):
+    return np.concatenate([(a.vectors * b.vectors).sum(1) for a, b in zip(ours, theirs, strict=True)]).mean()
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "reference"])
+def test_every_path_gives_the_mean_of_transformers_last_two_layers(tiny_encoder, precision):
+    encoder = Encoder(tiny_encoder, Runtime(device="cpu", precision=precision))
+    model, tolerance = transformers.AutoModel.from_pretrained(tiny_encoder), 0.06 if precision == "bf16" else 1e-4
+    for tokens, ours in zip(encoder.tokenizer(TEXTS), encode(encoder), strict=True):
+        with torch.no_grad():
+            states = model(torch.tensor(tokens.ids)[None], output_hidden_states=True).hidden_states
+        top = ((states[-1] + states[-2]) / 2)[0].numpy()
+        assert (ours.vectors * top).sum(1) / np.linalg.norm(top, axis=1) == pytest.approx(1, abs=tolerance / 100)
+        assert ours.pooled == pytest.approx(top.mean(0), abs=tolerance)
+        assert ours.features == pytest.approx(states[2][0].mean(0).numpy(), abs=tolerance)
+
+
+def test_tuned_roberta_agrees_with_the_fp32_reference_whatever_the_batch(real):
+    texts = [row["text"] for domain in real.domains.values() for row in domain[:10]]
+    texts.append(" ".join(texts))
+    reference = Annotator(DEFAULT_ENCODER, Runtime(device="cpu", precision="reference"))
+    pairs = [(text, None) for text in texts]
+    assert mean_cosine(encode(real.annotator.encoder, pairs), encode(reference.encoder, pairs)) >= 0.9999
+    exact = [result.drift for result in lingdrift.Scorer(real.scorer.profile, reference).pipe(texts)]
+    together = [result.drift for result in real.scorer.pipe(texts)]
+    fresh = lingdrift.Scorer(real.scorer.profile, real.annotator)  # so that nothing is remembered
+    alone = [fresh.score(text).drift for text in texts]
+    for scores in (together, alone):
+        assert scores == [pytest.approx(drift, abs=0.002) for drift in exact]
+
+
+@given(st.lists(st.integers(1, 70) | st.sampled_from([511, 512]), min_size=1, max_size=4))
+def test_the_compiled_kernels_match_torch_at_any_length(lengths):
+    chosen, plain = kernels.choose_kernels(torch.device("cpu"), torch.bfloat16, 128, 2), kernels.Kernels()
+    assert (chosen.name == "avx512") == torch.cpu._is_avx512_bf16_supported()
+    torch.manual_seed(sum(lengths))
+    torch.set_num_threads(2)  # an encoder sets it back
+    x, packing = torch.randn(sum(lengths) + 3, 384).bfloat16(), kernels.Packing(lengths, torch.device("cpu"))
+    norm = kernels.Norm(torch.rand(384), torch.randn(384), 1e-5)
+    for ours, expected in [
+        (chosen.attention(x, packing, 2), plain.attention(x.float(), packing, 2)),
+        (chosen.gelu(x * 3), plain.gelu((x * 3).float())),
+        (chosen.add_norm(x.clone(), x.flip(0), norm), plain.add_norm(x.float(), x.flip(0).float(), norm)),
+    ]:
+        torch.testing.assert_close(ours.float(), expected, atol=0.02, rtol=0.01)
+
+
+def test_running_out_of_memory_splits_the_batch(tiny_encoder, monkeypatch):
+    encoder = Encoder(tiny_encoder, Runtime(device="cpu"))
+    expected, forward, room = encode(encoder), encoder.network.forward, 2
+
+    def cramped(batch, rows):
+        if len(batch) > room:
+            raise torch.OutOfMemoryError
+        return forward(batch, rows)
+
+    monkeypatch.setattr(encoder.network, "forward", cramped)
+    assert mean_cosine(encode(encoder), expected) > 0.9999
+    assert encoder.batch_tokens < 100
+    room = 0
+    with pytest.raises(ModelError, match="no memory"):
+        encode(encoder)
+
+
+def test_another_architecture_goes_through_transformers(tmp_path, files):
+    runtime = Runtime(encoder="sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+    lingdrift.build(corpus.reviews(60, 1), out=tmp_path / "p", runtime=runtime)
+    scorer = lingdrift.load(tmp_path / "p")
+    assert "transformers" in scorer.annotator.encoder.network.description
+    assert 0 < scorer.score("The film was great.", text_pair="A poor plot.").drift["semantic"] < 1
+
+
+def test_a_wrong_device_or_encoder_says_what_to_do(tmp_path):
+    with pytest.raises(InputError, match="--device cpu"):
+        choose_device("cuda:99")
+    with pytest.raises(ModelError, match="does not load"):
+        Encoder(str(tmp_path), Runtime())
+    with pytest.raises(ModelError, match="--encoder"):
+        find_hub_model(str(tmp_path / "gone"))
+
+
+def test_threads_respect_a_containers_quota(tmp_path):
+    unlimited = usable_cpus(tmp_path)
+    (tmp_path / "cpu.max").write_text("150000 100000\n")
+    assert usable_cpus(tmp_path) == 1
+    (tmp_path / "cpu.max").write_text("max 100000\n")
+    assert usable_cpus(tmp_path) == unlimited
+
+
+@pytest.mark.gpu
+@needs_gpu
+@pytest.mark.parametrize("precision", ["fp16", "bf16"])
+def test_cuda_agrees_with_the_reference_and_reduces_on_the_device(tmp_path, precision):
+    from benchmarks.random_model import write_random_roberta
+
+    folder = write_random_roberta(tmp_path)
+    encoder = Encoder(folder, Runtime(device="cuda", precision=precision))
+    expected = encode(Encoder(folder, Runtime(device="cpu", precision="reference")))
+    assert mean_cosine(encode(encoder), expected) >= (0.9999 if precision == "fp16" else 0.999)
+    means = np.random.default_rng(0).normal(0, 0.03, (1, 768)).astype(np.float16)
+    focus = Focus(np.zeros(encoder.tokenizer.size, int), means)
+    reduced = encoder.encode(encoder.tokenizer(TEXTS), [Request(*text, focus) for text in TEXTS])
+    for ours, theirs in zip(reduced, expected, strict=True):
+        assert ours.vectors is None
+        assert ours.cosines == pytest.approx(theirs.vectors @ means[0], abs=0.003)

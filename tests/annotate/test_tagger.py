@@ -1,0 +1,82 @@
+import random
+import string
+
+import numpy as np
+import spacy
+
+from lingdrift import Runtime
+from lingdrift.annotate.annotation import TAGS, Request
+from lingdrift.annotate.annotator import Annotator
+from lingdrift.annotate.fetch import find_tagger
+from lingdrift.annotate.tagger_pool import TaggerPool
+from lingdrift.cli.demo_data import load_domains
+from tests.support import corpus
+
+
+def test_tags_and_sentences_are_those_of_plain_spacy_without_its_parser(annotator):
+    texts = [row["text"] for rows in load_domains().values() for row in rows[:150]] + ["Two  spaces.\nWe're gonna go"]
+    nlp = spacy.load(find_tagger(), exclude=["parser", "ner", "lemmatizer"])
+    nlp.add_pipe("sentencizer")
+    for text, words, doc in zip(texts, annotator.tagger(texts), nlp.pipe(texts), strict=True):
+        assert [TAGS[tag] for tag in words.tags] == [word.pos_ for word in doc]
+        assert [text[start:end] for start, end in words.spans] == words.forms
+        assert np.flatnonzero(words.ends_sentence).tolist() == [sentence.end - 1 for sentence in doc.sents]
+
+
+def test_other_languages_are_told_from_english(annotator):
+    foreign = [
+        "No me gustó la película porque es muy larga.",
+        "Das ist ein sehr guter Film, aber zu lang.",
+        "这部电影很好看",
+    ]
+    assert all(words.foreign for words in annotator.tagger(foreign))
+    english = [row["text"] for rows in load_domains().values() for row in rows[:300]]
+    assert sum(words.foreign for words in annotator.tagger(english)) <= 2
+
+
+def test_100000_distinct_words_leave_nothing_behind(tiny_encoder):
+    annotator, draw = Annotator(tiny_encoder, Runtime(device="cpu")), random.Random(0)
+    tagger = annotator.tagger
+    tagger(["Warm up."])
+    strings = len(tagger._nlp.vocab.strings)
+    for _ in range(10):
+        tagger([" ".join("".join(draw.choices(string.ascii_lowercase, k=8)) for _ in range(100)) for _ in range(100)])
+    assert len(tagger._nlp.vocab.strings) < strings + 1000
+    assert len(tagger._rulings) < 25_000
+
+
+def test_a_pool_tags_alike_and_outlives_a_dead_process(annotator):
+    texts = [row["text"] for row in corpus.reviews(40, 0)]
+    expected = [words.tags.tolist() for words in annotator.tagger(texts)]
+    pool = TaggerPool(annotator.tagger, find_tagger(), 1)
+    try:
+        assert [words.tags.tolist() for words in pool.start(texts)()] == expected
+        (process,) = pool._pool._processes.values()
+        process.kill()
+        assert [words.tags.tolist() for words in pool.start(texts)()] == expected
+    finally:
+        pool.close()
+
+
+def test_the_cache_on_disk_spares_the_models(tiny_encoder, tmp_path, monkeypatch):
+    first, second = (Annotator(tiny_encoder, Runtime(cache=tmp_path)) for _ in range(2))
+    (fresh,) = first([Request("A great film.", "Truly.", first.everything)])
+    monkeypatch.delattr(second, "encoder")
+    (kept,) = second([Request("A great film.", "Truly.", first.everything)])
+    assert kept.words.forms == fresh.words.forms
+    assert np.allclose(kept.encoding.vectors, fresh.encoding.vectors, atol=1e-3)
+    assert np.array_equal(kept.encoding.features, fresh.encoding.features)
+
+
+def test_a_repeated_text_is_annotated_once_in_bounded_memory(scorer, monkeypatch):
+    annotator, seen = scorer.annotator, []
+    encode = annotator.encoder.encode
+    monkeypatch.setattr(
+        annotator.encoder, "encode", lambda tokens, requests: seen.extend(tokens) or encode(tokens, requests)
+    )
+    monkeypatch.setattr(annotator, "remembered_tokens", 500)
+    list(scorer.pipe(["Said twice, and once more."] * 2))
+    scorer.score("Said twice, and once more.")
+    assert len(seen) == 1
+    list(scorer.pipe(f"Text {number}" for number in range(50)))
+    assert len(annotator._recent) < 10

@@ -1,0 +1,202 @@
+"""The estimators on simulated evidence, where the truth is known."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
+
+from lingdrift.estimate.calibration import Calibration
+from lingdrift.estimate.confidence import Atc, Cbpe, Doc
+from lingdrift.estimate.evidence import Evidence, Labelled
+from lingdrift.estimate.normal import Normal
+from lingdrift.estimate.probe import PENALTIES, Probe
+from lingdrift.estimate.terms import add, label_terms, summed
+from lingdrift.estimate.window import Gauge
+from lingdrift.scoring.fitting import fit_band
+from lingdrift.stats.tally import Table
+
+NAMES = ("vocabulary", "structural", "semantic")
+
+
+def world(seed, n=1000, *, classes=2, skill=1.5, probe=1.9, slide=0.0, mix=None, drift=0.0, sharpness=1.5, breaks=None):
+    """A model and a probe that each see the true class through noise, some of it shared."""
+    random = np.random.default_rng(seed)
+    labels = random.choice(classes, n, p=mix)
+    truth, shared = np.eye(classes)[labels], random.normal(0, 0.4, (n, classes))
+    p = softmax(sharpness * (skill * truth + shared + random.normal(0, 0.9, (n, classes))), axis=1)
+    p = {None: p, "shuffled": random.permutation(p), "swapped": p[:, ::-1], "constant": np.tile(p[0], (n, 1))}[breaks]
+    scores = probe * truth + shared + random.normal(0, 0.8, (n, classes)) + slide * np.eye(classes)[1]
+    correct = (p.argmax(1) == labels) * 1.0
+    drifts = {name: random.normal(drift, 1, n) - 0.3 * correct for name in NAMES}
+    return Labelled(Evidence(drifts, p.argmax(1), p.max(1), p, scores), correct, labels)
+
+
+def gauge_of(validation):
+    classes = [str(index) for index in range(validation.evidence.probabilities.shape[1])]
+    predictions, n = [classes[index] for index in validation.evidence.predicted], len(validation)
+    normal = Normal.of(validation.evidence.scores, dict.fromkeys(NAMES, 0), [[]] * n, [9] * n, predictions)
+    return Gauge(normal, Calibration.fit(validation), classes)
+
+
+@pytest.fixture(scope="module")
+def gauge():
+    return gauge_of(world(0, 1500))
+
+
+def window(gauge, evidence):
+    return gauge.window(summed(gauge.terms(evidence)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{}, {"skill": 0.8, "sharpness": 3}, {"slide": 1.2}, {"mix": [0.9, 0.1]}, {"mix": [0.1, 0.9]}, {"mix": [1, 0]}],
+    ids=["none", "confidently worse", "the probe slides", "90/10", "10/90", "one class"],
+)
+def test_the_headline_follows_the_truth(gauge, change):
+    rows = world(1, 3000, **change)
+    found = window(gauge, rows.evidence)
+    assert found.expected_accuracy == pytest.approx(rows.correct.mean(), abs=0.05)
+    assert found.lower < found.expected_accuracy < found.upper
+    assert not found.model_suspect
+
+
+def test_a_profile_from_unequal_classes_reads_its_own_traffic_and_even_traffic():
+    gauge = gauge_of(world(0, 1500, mix=[0.85, 0.15]))
+    for mix in ([0.85, 0.15], [0.5, 0.5]):
+        rows = world(1, 3000, mix=mix)
+        assert window(gauge, rows.evidence).expected_accuracy == pytest.approx(rows.correct.mean(), abs=0.04)
+
+
+@pytest.mark.parametrize("breaks", ["shuffled", "swapped", "constant"])
+def test_a_broken_model_is_flagged_and_estimated(gauge, breaks):
+    rows = world(1, breaks=breaks)
+    found = window(gauge, rows.evidence)
+    assert found.model_suspect and "broken" in found.notes[0]
+    assert found.expected_accuracy == pytest.approx(rows.correct.mean(), abs=0.05)
+
+
+def test_77_classes():
+    gauge, rows = gauge_of(world(0, 2000, classes=77, skill=3.5, probe=3.5)), world(1, classes=77, skill=3, probe=3.5)
+    assert gauge.calibration.accuracy - rows.correct.mean() > 0.1
+    assert window(gauge, rows.evidence).expected_accuracy == pytest.approx(rows.correct.mean(), abs=0.05)
+
+
+def test_a_useless_probe_falls_back_on_cbpe_with_a_wider_band(gauge):
+    blind = gauge_of(world(0, 1500, probe=0.1))
+    found = window(blind, world(1, probe=0.1, drift=1).evidence)
+    assert blind.calibration.tiers == ["linguistic", "cbpe"]
+    assert found.expected_accuracy == pytest.approx(found.estimates["cbpe"])
+    seeing = window(gauge, world(1, drift=1).evidence)
+    assert found.upper - found.lower > seeing.upper - seeing.lower
+
+
+def test_mixed_traffic_gives_each_example_its_best_estimator(gauge):
+    evidence = world(1, 900).evidence
+    parts = [evidence[:300].text_only(), evidence[300:600].without_confidence(), evidence[600:]]
+    predictions = gauge.calibration.predict(Evidence.joined(parts))
+    assert predictions.tier == ["linguistic"] * 300 + ["second_opinion"] * 600
+    assert predictions.headline == pytest.approx(np.concatenate([gauge.calibration.predict(p).headline for p in parts]))
+    assert window(gauge, parts[0]).expected_accuracy == pytest.approx(predictions.headline[:300].mean(), abs=1e-12)
+
+
+def test_text_alone_does_not_extrapolate_as_the_paper_does(gauge):
+    found = window(gauge, world(1, drift=6).evidence.text_only())
+    assert found.estimates["linguistic"] < 0.3 < found.expected_accuracy < gauge.calibration.accuracy - 0.1
+
+
+def test_undefined_scores_get_an_estimate_and_a_flood_widens_the_band(gauge):
+    evidence = world(1).evidence.text_only()
+    usual = window(gauge, evidence)
+    evidence.scores["semantic"][:600] = np.nan
+    flooded = window(gauge, evidence)
+    assert 0 < flooded.expected_accuracy < usual.expected_accuracy
+    assert flooded.upper - flooded.lower > 3 * (usual.upper - usual.lower)
+
+
+def test_the_band_narrows_with_the_window_and_with_validation_and_widens_with_drift(gauge):
+    def width(gauge, **change):
+        found = window(gauge, world(1, **change).evidence)
+        return found.upper - found.lower
+
+    assert width(gauge, n=5000) < width(gauge) < width(gauge, n=100)
+    assert width(gauge) < width(gauge_of(world(0, 200)))
+    assert width(gauge) < width(gauge, drift=2)
+
+
+def test_a_users_own_domains_widen_the_band_until_it_holds_them():
+    gauge = gauge_of(world(0, 1500))
+    domains = [world(seed, drift=1, probe=0.9) for seed in (1, 2, 3)]  # it is the probe that fails there
+
+    def held():
+        return [(w := window(gauge, d.evidence)).lower <= d.correct.mean() <= w.upper for d in domains]
+
+    assert not all(held())
+    fit_band(gauge, domains)
+    assert all(held())
+
+
+def test_fractional_outcomes():
+    rows = world(0)
+    quality = Labelled(rows.evidence, 0.2 + 0.6 * rows.correct, np.full(len(rows), -1))
+    assert window(gauge_of(quality), world(1).evidence).expected_accuracy == pytest.approx(
+        quality.correct.mean(), abs=0.03
+    )
+
+
+def test_cbpe_atc_and_doc_are_as_published():
+    validation, traffic = world(0, sharpness=5), world(1, skill=1, sharpness=5).evidence
+    curve = IsotonicRegression(out_of_bounds="clip").fit(validation.evidence.probabilities[:, 1], validation.labels)
+    positive = curve.predict(traffic.probabilities[:, 1])
+    assert Cbpe.fit(validation).predict(traffic) == pytest.approx(np.where(traffic.predicted, positive, 1 - positive))
+    accuracy, confidence = validation.correct.mean(), validation.evidence.confidence
+    assert Atc.fit(validation).predict(validation.evidence).mean() == pytest.approx(accuracy, abs=0.002)
+    assert Doc.fit(validation).predict(traffic).mean() == pytest.approx(
+        accuracy + traffic.confidence.mean() - confidence.mean()
+    )
+
+
+def test_the_probe_from_sums_is_scikit_learns_ridge():
+    random = np.random.default_rng(0)
+    labels = random.choice(["a", "b", "c"], 200)
+    x, targets = random.normal(3, [1, 2, 5, 9], (200, 4)), labels[:, None] == ["a", "b", "c"]
+    sums = np.column_stack([targets.sum(0), targets.T @ x])
+    probe = Probe.fit(
+        {"probe_gram": Table(range(4), x.T @ x), "probe_classes": Table(["a", "b", "c"], sums)}, x[:0], []
+    )
+    standard = StandardScaler().fit_transform(x)
+    assert probe(x) == pytest.approx(Ridge(PENALTIES[0]).fit(standard, targets).predict(standard), abs=1e-6)
+
+
+@given(st.integers(0, 200))
+def test_a_window_does_not_depend_on_how_it_was_bucketed(gauge, cut):
+    terms = gauge.terms(world(2, 200).evidence)
+    merged, whole = gauge.window(add(summed(terms[cut:]), summed(terms[:cut]))), gauge.window(summed(terms))
+    assert (merged.expected_accuracy, merged.lower) == pytest.approx((whole.expected_accuracy, whole.lower))
+
+
+def test_each_dimensions_part_adds_up_to_the_papers_change(gauge):
+    rows = world(1)
+    rows.evidence.scores["semantic"][:] += 2
+    sums = summed(gauge.terms(rows.evidence))
+    parts = {name: sums[f"part:{name}"] / 1000 for name in NAMES}
+    assert sum(parts.values()) == pytest.approx(gauge.window(sums).estimates["linguistic"] - gauge.calibration.accuracy)
+    assert min(parts, key=parts.get) == "semantic"
+
+
+def test_random_labels_correct_a_wrong_headline_better_than_they_do_alone(gauge):
+    rows, random = world(1, 3000, skill=0.8, slide=0.5), np.random.default_rng(0)
+    terms, truth = gauge.terms(rows.evidence), rows.correct.mean()
+    sums, alone, corrected = summed(terms), [], []
+    for _ in range(300):
+        chosen = random.choice(3000, 100, replace=False)
+        found = gauge.window(add(summed(label_terms(rows.correct[i], terms[i]["p"], "random") for i in chosen), sums))
+        alone.append(found.observed_accuracy - truth)
+        corrected.append(found.corrected)
+    errors = [interval.value - truth for interval in corrected]
+    assert abs(np.mean(errors)) < 0.007
+    assert np.std(errors) < 0.9 * np.std(alone)
+    assert np.mean([interval.lower <= truth <= interval.upper for interval in corrected]) > 0.85

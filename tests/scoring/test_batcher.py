@@ -1,0 +1,53 @@
+import threading
+
+import pytest
+
+from lingdrift import Example
+from lingdrift.errors import OverloadedError, UnavailableError
+from lingdrift.scoring.batcher import Batcher
+
+
+def examples(*names):
+    return [Example(text=name * 24) for name in names]  # ten tokens each
+
+
+@pytest.fixture
+def busy():
+    """A batcher whose model is held up on its first example."""
+    batches, started, free = [], threading.Event(), threading.Event()
+
+    def process(batch):
+        started.set()
+        free.wait(60)
+        batches.append("".join(example.text[0] for example in batch))
+        if batches[-1] == "!":
+            raise RuntimeError
+        return list(batches[-1])
+
+    batcher = Batcher(process, batch_tokens=30, backlog_tokens=60)
+    first = batcher.submit(examples("!"))
+    started.wait(60)
+    yield batcher, batches, free, first
+    free.set()
+    batcher.close()
+
+
+def test_what_waits_is_batched_to_the_budget_in_turns_and_answered_in_order(busy):
+    batcher, batches, free, failed = busy
+    large, small = batcher.submit(examples(*"abcde")), batcher.submit(examples("z"))
+    free.set()
+    assert (large.result(60), small.result(60)) == (list("abcde"), ["z"])
+    assert batches == ["!", "azb", "cde"]
+    assert isinstance(failed.result()[0], RuntimeError)
+
+
+def test_a_full_backlog_refuses_and_closing_finishes_what_was_accepted(busy):
+    batcher, _, free, _ = busy
+    accepted = batcher.submit(examples(*"abcdefg"))
+    with pytest.raises(OverloadedError):
+        batcher.submit(examples("z"))
+    free.set()
+    batcher.close()
+    assert accepted.result(0) == list("abcdefg") and batcher.backlog == 0
+    with pytest.raises(UnavailableError):
+        batcher.submit(examples("z"))

@@ -1,0 +1,70 @@
+import json
+import socket
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from lingdrift.service.guard import nesting
+from lingdrift.service.settings import ServiceSettings
+from tests.support.processes import BIN, serving
+
+KSERVE = {"Ce-Id": "1", "Ce-Type": "org.kubeflow.serving.inference.request"}
+
+
+def test_each_key_opens_only_its_own_routes(profile_path, tmp_path, annotator):
+    with serving(profile_path, tmp_path / "s.db", annotator, write_key="w", read_key="r", kserve_key="k") as http:
+
+        def opened_by(method, path, body=None):
+            ways = {key: {"headers": KSERVE | {"Authorization": f"Bearer {key}"}} for key in "wrk"}
+            ways |= {f"?{key}": {"headers": KSERVE, "params": {"key": key}} for key in "wk"}
+            statuses = {name: http.request(method, path, json=body, **way).status_code for name, way in ways.items()}
+            assert set(statuses.values()) <= {200, 202, 401}
+            return " ".join(name for name, status in statuses.items() if status != 401)
+
+        assert opened_by("POST", "/score", {"text": "a"}) == opened_by("POST", "/labels", {"labels": []}) == "w"
+        assert opened_by("POST", "/ingest/kserve", {"instances": ["a"]}) == "w ?k"
+        for path in ("/metrics", "/profiles", "/profiles/films/status", "/profiles/films/review"):
+            assert opened_by("GET", path) == "r"
+        assert opened_by("POST", "/profiles/films/explain", {"text": "a"}) == "r"
+        assert all(http.get(path).is_success for path in ("/", "/healthz", "/readyz", "/docs", "/static/live.js"))
+        assert http.get("/metrics", headers={"X-API-Key": "r"}).is_success
+
+
+def test_binding_beyond_loopback_takes_keys_or_an_explicit_flag():
+    with pytest.raises(ValidationError, match="--allow-unauthenticated"):
+        ServiceSettings(host="0.0.0.0")
+    with pytest.raises(ValidationError, match="both"):
+        ServiceSettings(write_key="w")
+    assert ServiceSettings(host="0.0.0.0", allow_unauthenticated=True) and ServiceSettings().host == "127.0.0.1"
+
+
+def test_limits_refuse_before_the_body_is_held(profile_path, tmp_path, annotator):
+    with serving(profile_path, tmp_path / "s.db", annotator, max_body_bytes=2000, max_batch=2) as http:
+        with socket.create_connection(("127.0.0.1", http.base_url.port), timeout=60) as raw:
+            raw.sendall(b"POST /score HTTP/1.1\r\nHost: x\r\nContent-Length: 999999999\r\n\r\n")
+            assert raw.recv(100).startswith(b"HTTP/1.1 413")
+        assert http.post("/score", content=iter([b" " * 1500] * 2)).status_code == 413
+        assert http.post("/ingest", json={"examples": [{"text": "a"}] * 3}).status_code == 413
+        assert http.post("/score", json={"text": "a"}, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
+        assert http.get("/nowhere").json()["error"] == "not_found"
+
+
+@given(st.recursive(st.text('[]{}"\\a', max_size=6), lambda inner: st.lists(inner, max_size=3)))
+def test_nesting_is_the_documents_depth(document):
+    def depth(value):
+        return 1 + max(map(depth, value), default=0) if isinstance(value, list) else 0
+
+    assert nesting(json.dumps(document).encode()) == depth(document)
+
+
+def test_schemathesis_finds_no_server_error(http, tmp_path):
+    # With one profile named, so that the generated calls get past "unknown profile".
+    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.name" = "films"\n')
+    options = ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "25", "--seed", "1"]
+    command = [BIN / "schemathesis", "run", f"{http.url}/openapi.json", *options, "--phases", "coverage,fuzzing"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=400)
+    assert done.returncode == 0, done.stdout[-4000:]
+    assert http.get("/profiles/films/status").json()["windows"]["last_1000"]["examples"] > 0

@@ -1,0 +1,44 @@
+import subprocess
+import sys
+
+import pytest
+
+import lingdrift
+
+HEAVY = {"torch", "spacy", "transformers", "sklearn"}
+
+
+def modules_after(code):
+    script = f"import sys\ntry:\n    {code}\nfinally:\n    print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120, check=True)
+    return set(done.stderr.split())
+
+
+def test_the_public_names_are_these_and_all_resolve():
+    assert " ".join(lingdrift.__all__) == (
+        "BuildOptions Client Example InputError Label LingdriftError ModelError Profile ProfileError ReadOptions "
+        "Result Runtime Scorer Source Window backtest build build_shard calibrate inspect load merge"
+    )
+    assert all(callable(getattr(lingdrift, name)) for name in lingdrift.__all__)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from lingdrift import Client",
+        "from lingdrift.cli.main import main; sys.argv[1:] = ['--help']; main()",
+        "from lingdrift_workers.main import main; sys.argv[1:] = ['score', '--help']; main()",
+    ],
+)
+def test_the_client_and_help_load_no_model_library_nor_numpy(code):
+    assert not modules_after(code) & (HEAVY | {"numpy"})
+
+
+def test_a_replica_without_a_model_loads_no_model_library(profile_path, tmp_path):
+    code = (
+        "from tests.support.processes import serving; from pathlib import Path\n"
+        f"    with serving(Path({str(profile_path)!r}), {str(tmp_path / 's.db')!r}, None) as http:\n"
+        "        assert http.post('/ingest', json={'examples': [{'text': 'a'}]}).status_code == 202\n"
+        "        assert http.get('/metrics').is_success and http.get('/profiles/films/explanation').is_success"
+    )
+    assert not modules_after(code) & HEAVY
