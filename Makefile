@@ -1,30 +1,33 @@
-# TORCH=cuda installs torch for a GPU; PORT is the demo's.
+# TORCH=cuda installs torch for a GPU, and is remembered. PORT is the demo's.
+TORCH ?= $(if $(wildcard .venv/.installed-cuda),cuda,cpu)
+export TORCH := $(TORCH)
 PORT ?= 8000
 BIN := .venv/bin
+INSTALLED := .venv/.installed-$(TORCH)
 INPUTS := pyproject.toml constraints.txt app/lingdrift/annotate/kernels.c
 
 .PHONY: install demo test lint
 
-install: .venv/.installed
+install: $(INSTALLED)
 	$(BIN)/lingdrift fetch
 
 demo: install
 	$(BIN)/lingdrift demo --port $(PORT)
 
-test: .venv/.installed-for-tests
+test: $(INSTALLED)-for-tests
 	$(BIN)/lingdrift fetch
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-lint: .venv/.installed-for-tests
+lint: $(INSTALLED)-for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/.installed: $(INPUTS)
+$(INSTALLED): $(INPUTS)
 	sh scripts/install .venv --editable .
-	touch $@
+	@rm -f .venv/.installed-* && touch $@
 
-.venv/.installed-for-tests: $(INPUTS)
+$(INSTALLED)-for-tests: $(INPUTS)
 	sh scripts/install .venv --editable '.[test,lint]'
-	touch $@ .venv/.installed
+	@rm -f .venv/.installed-* && touch $@ $(INSTALLED)

@@ -32,7 +32,9 @@ def states(trial: Trial, stream: Ints, kind: str, start: int) -> Iterator[bool]:
     """Whether the alarm fires, judged every STEP examples from `start` on. `stream` holds positions in the trial."""
     firing, size = False, _SIZES[kind]
     for end in range(start, len(stream) + 1, STEP):
-        sample = alarms.Sample(size, trial.sums(np.bincount(stream[end - size : end], minlength=len(trial.rows)) > 0))
+        sample = alarms.Sample(
+            size, trial.sums(np.bincount(stream[end - size : end], minlength=len(trial.rows)).clip(0, 1))
+        )
         if kind == "expected_accuracy":
             verdict = alarms.expected_accuracy(sample, trial.gauge, _POLICY, firing)
         else:

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import spacy
 import transformers
+from spacy.language import Language
 
 import lingdrift
 from benchmarks import growth, peers, serving
-from benchmarks.common import arguments, caching_annotator, domains_in, read, table
+from benchmarks.common import Row, arguments, caching_annotator, domains_in, read, table
 from benchmarks.timing import Race
 from lingdrift.annotate.fetch import find_hub_model, find_tagger
 from lingdrift.annotate.options import DEFAULT_ENCODER
@@ -44,7 +45,7 @@ class Workload:
                 )
         rest = read(args.data / "reviews_by_category" / "dvd.jsonl.gz") if kind == "Reviews" else texts["sst2"]
         draw = random.Random(1)
-        self.rows = [
+        self.rows: list[Row] = [
             {"text": " ".join(row["text"].split()[:200]), "probabilities": self.output(row["label"], draw)}
             for row in draw.sample(rest, len(rest))
         ]
@@ -72,7 +73,7 @@ def encoder_and_pipeline(args: argparse.Namespace, workloads: dict[str, Workload
     table("Tokens a second, and ratios", ["", *columns], [[n, *(c[n] for c in columns.values())] for n in names])
 
 
-def _race(workload: Workload, runners: dict[str, peers.Runner], nlp: spacy.Language, rounds: int) -> dict[str, str]:
+def _race(workload: Workload, runners: dict[str, peers.Runner], nlp: Language, rounds: int) -> dict[str, str]:
     rows = workload.rows[: workload.size]
     texts, examples = [row["text"] for row in rows], [lingdrift.Example.model_validate(row) for row in rows]
     tuned, fast = workload.scorer(), workload.scorer(fast=True)

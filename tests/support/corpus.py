@@ -5,8 +5,15 @@ import random
 
 GOOD = ["great", "wonderful", "excellent", "lovely"]
 BAD = ["awful", "terrible", "boring", "poor"]
-FILMS = ["film", "story", "actor", "script", "scene", "director", "music", "ending", "plot", "cast", "dialogue", "camera", "hero", "villain", "sequel", "comedy", "drama", "audience", "theater", "screen", "costume", "score", "pace", "humor"]
-GADGETS = ["router", "battery", "cable", "charger", "printer", "keyboard", "modem", "firmware", "adapter", "socket", "monitor", "processor"]
+FILMS = [
+    "film", "story", "actor", "script", "scene", "director", "music", "ending", "plot",
+    "cast", "dialogue", "camera", "hero", "villain", "sequel", "comedy", "drama", "audience",
+    "theater", "screen", "costume", "score", "pace", "humor",
+]  # fmt: skip
+GADGETS = [
+    "router", "battery", "cable", "charger", "printer", "keyboard", "modem", "firmware", "adapter",
+    "socket", "monitor", "processor",
+]  # fmt: skip
 FRAMES = [
     "The {a} was {x} and the {b} seemed {y} in that {c}.",
     "I thought the {a} looked {x}, with a {y} {b} near the {c}.",

@@ -107,6 +107,9 @@ def _run(task: _Task, indices: list[int], cluster: Cluster) -> Iterator[dict[str
     local = cluster.address is None
     if local:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite its name, what keeps Ray on loopback
+        # Even with reporting off, Ray asks the cloud providers' metadata addresses where it is running. With a
+        # proxy that cannot be used, those requests fail before they are sent. The models are already here.
+        os.environ.update(http_proxy="off://none", no_proxy="127.0.0.1,localhost")
     import ray
 
     threads = task.runtime.threads or 1

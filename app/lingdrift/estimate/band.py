@@ -6,6 +6,7 @@ language has moved and with how large a change the estimate claims.
 """
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,11 +24,11 @@ class Allowance(NamedTuple):
     per_mix: float  # for each point of predictions that has moved to another class
 
 
-# Chosen on the development sources of benchmarks/suites.py by `python -m benchmarks.constants`.
+# Chosen, and tested on sources left out of the choice, by `python -m benchmarks.band`.
 ALLOWANCES = {
-    "second_opinion": Allowance(0.01, 0.2, 0.1),
+    "second_opinion": Allowance(0.025, 0.1, 0.1),
     "cbpe": Allowance(0.02, 0.75, 0.3),
-    "linguistic": Allowance(0.055, 0.4, 0.05),
+    "linguistic": Allowance(0.045, 0.3, 0.05),
 }
 _WINDOW_FIT_NOISE = 0.1  # the second opinion's window-level steps are noisier than a mean of `p_correct`
 _PER_UNDEFINED = 0.25  # for the share of examples, beyond the usual, that have no score
@@ -72,25 +73,26 @@ def undefined_excess(sums: Sums, normal: Normal) -> float:
     return max(0.0, *shares, 0.0)
 
 
-def movement(sums: Sums, estimate: float, normal: Normal, calibration: Calibration) -> tuple[float, float, float]:
+def movement(tier: str, sums: Sums, estimate: float, normal: Normal, calibration: Calibration) -> list[float]:
     """What the three parts of an Allowance multiply."""
-    return math.tanh(distance(sums, normal)), abs(estimate - calibration.accuracy), mix_change(sums, normal)
+    drifted = math.tanh(distance(sums, normal))
+    if tier == "second_opinion" and calibration.second_opinion:
+        # A probe that follows the model's errors loosely on validation follows them less under drift.
+        drifted *= (1 - min(0.75, calibration.second_opinion.correlation)) / 0.4
+    return [drifted, abs(estimate - calibration.accuracy), mix_change(sums, normal)]
 
 
 def error(sums: Sums, estimate: float, normal: Normal, calibration: Calibration) -> Error:
     n = sums["n"]
-    tiers = {tier: count / n for tier, count in group(sums, "tier").items()}
+    tiers = {tier: count / n for tier, count in group(sums, "tier").items() if count > 0}
     residual = sum(share * calibration.residual[tier] for tier, share in tiers.items())
     own = max(residual, calibration.dispersion * sums["variance"] / n)
     noise = math.sqrt(own * (1 + sums.get("repeats", 0) / n) / n + residual / calibration.rows)
     noise *= 1 + _WINDOW_FIT_NOISE * tiers.get("second_opinion", 0)
-    moved = movement(sums, estimate, normal, calibration)
-    shift = sum(
-        share
-        * calibration.band_scale.get(tier, 1.0)
-        * math.hypot(*(a * b for a, b in zip(ALLOWANCES[tier], moved, strict=True)))
-        for tier, share in tiers.items()
-    )
+    shift = 0.0
+    for tier, share in tiers.items():
+        parts = map(operator.mul, ALLOWANCES[tier], movement(tier, sums, estimate, normal, calibration))
+        shift += share * calibration.band_scale.get(tier, 1.0) * math.hypot(*parts)
     return Error(math.hypot(noise, _PER_UNDEFINED * undefined_excess(sums, normal)), shift)
 
 

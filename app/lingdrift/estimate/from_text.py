@@ -1,8 +1,7 @@
-"""The headline where only the text is known: the paper's regression, kept from extrapolating.
+"""The headline where only the text is known.
 
-On far domains the paper's straight line is much too gloomy, mostly because a change of casing or length
-inflates semantic drift without hurting a model. So drift counts only as far as vocabulary drift bears it
-out, and the fall is capped. The probe adds what the text alone can say: whether it is a clear case.
+It is the paper's regression with a floor, because on far domains that straight line is much too gloomy. The
+probe adds what else the text alone can say: whether it is a clear case.
 """
 
 from typing import Self
@@ -15,31 +14,22 @@ from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.estimate.linguistic import DriftRegression, shrinkage
 from lingdrift.stats.logistic import Logistic
 
-_LEAD = 0.5  # standard deviations that another dimension may run ahead of vocabulary
-_MOST_FALL, _MOST_FALL_IN_ERROR_RATES = 0.15, 1.5  # whichever is more
+_MOST_FALL = 0.2  # from drift alone, for one example
 _CLARITY_WEIGHT = 0.5
 
 
 class FromText(BaseModel):
     paper: DriftRegression
-    deviation: list[float]
-    drift: Logistic
     clarity: Logistic | None
     floor: float
-    offset: float  # makes the mean over validation its accuracy
+    offset: float = 0.0  # makes the mean over validation its accuracy
 
     @classmethod
     def fit(cls, validation: Labelled, paper: DriftRegression) -> Self:
-        evidence, y, shrink = validation.evidence, validation.correct, shrinkage(validation)
-        fitted = cls(
-            paper=paper,
-            deviation=(paper.features(evidence).std(0) + 1e-9).tolist(),
-            drift=paper.model,
-            clarity=Logistic.fit(_clarity(evidence), y, penalty=1, shrink=shrink) if evidence.probe.shape[1] else None,
-            floor=y.mean() - max(_MOST_FALL, _MOST_FALL_IN_ERROR_RATES * (1 - y.mean())),
-            offset=0.0,
-        )
-        fitted.drift = Logistic.fit(fitted._borne_out(evidence), y, shrink=shrink)
+        evidence, y, clarity = validation.evidence, validation.correct, None
+        if evidence.probe.shape[1]:
+            clarity = Logistic.fit(_clarity(evidence), y, penalty=1, shrink=shrinkage(validation))
+        fitted = cls(paper=paper, clarity=clarity, floor=y.mean() - _MOST_FALL)
         fitted.offset = float(y.mean() - fitted._unclipped(evidence).mean())
         return fitted
 
@@ -47,14 +37,8 @@ class FromText(BaseModel):
         return self._unclipped(evidence).clip(0.001, 0.999)
 
     def _unclipped(self, evidence: Evidence) -> Floats:
-        p = np.maximum(self.drift.predict(self._borne_out(evidence)), self.floor) + self.offset
+        p = np.maximum(self.paper.predict(evidence), self.floor) + self.offset
         return p + _CLARITY_WEIGHT * self.clarity.predict(_clarity(evidence)) if self.clarity else p
-
-    def _borne_out(self, evidence: Evidence) -> Floats:
-        z = (self.paper.features(evidence) - self.paper.centre) / self.deviation
-        vocabulary = z[:, [self.paper.inputs.index("vocabulary")]]
-        capped: Floats = np.minimum(z, np.maximum(vocabulary, 0) + _LEAD)
-        return capped
 
 
 def _clarity(evidence: Evidence) -> Floats:

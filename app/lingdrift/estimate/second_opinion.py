@@ -23,6 +23,7 @@ from lingdrift.stats.logistic import Logistic
 USEFUL_CORRELATION = 0.3  # between agreeing and being right
 _PENALTY = 1.0
 _STEEPEST = 1.1  # points of accuracy for a point of agreement
+_SLOPE_PER_BLAME = 1.6
 _SUSPECT_SHARE = 0.3  # of validation's agreement above chance
 _SUSPECT_GAP = 0.10
 
@@ -101,7 +102,7 @@ class SecondOpinion(BaseModel):
             agreement=agrees.mean(),
             chance=1 / classes,
             correlation=np.corrcoef(agrees, rows.correct)[0, 1] if rows.correct.std() else 0.0,
-            slope=min(_STEEPEST, 2 * blame),
+            slope=min(_STEEPEST, _SLOPE_PER_BLAME * blame),
             response=0.0,
         )
         fitted.response = float(np.polyfit(agrees, fitted.predict(rows.evidence), 1)[0])

@@ -219,7 +219,9 @@ def _finish(
     for chunk in chunks(shard.held_out if enough else []):  # validation will set the percentiles
         observe(statistics, chunk, recipe, annotator, classifier)
     counted = statistics.table("vocabulary").keys
-    words = (lexicon.words if lexicon else {word.lower() for word in counted}) - annotator.tagger.stop_words
+    # The tagger slips now and then, and one slip would make every hyphen or full stop a content token.
+    tagged = {word.lower() for word in counted if word.isalpha() and len(word) > 1}
+    words = (lexicon.words if lexicon else tagged) - annotator.tagger.stop_words
     tables = statistics.tables(set(annotator.encoder.tokenizer.whole_words(words).tolist()))
     if not counted or not tables["semantic"].keys:
         raise InputError("The training text has no English content words. Check that --text-column is the text.")
