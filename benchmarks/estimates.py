@@ -43,7 +43,7 @@ def accuracy(suites: list[Suite]) -> list[list[str]]:
     return [['"No drop", in points (pairs)', *(f"{100 * rmse(drops[g]):.1f} ({len(drops[g])})" for g in GROUPS)]] + [
         [
             title,
-            *(f"{100 * rmse(errors[title, g]) / rmse(drops[g]):.0f} / {np.mean(aucs[title, g]):.3f}" for g in GROUPS),
+            *(f"{100 * rmse(errors[title, g]) / rmse(drops[g]):.1f} / {np.mean(aucs[title, g]):.3f}" for g in GROUPS),
         ]
         for title in SHOWN
     ]

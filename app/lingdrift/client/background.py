@@ -60,7 +60,7 @@ class Client:
             os.register_at_fork(after_in_child=self._reset)
         atexit.register(self.close)
 
-    def log(self, text: str, /, **fields: Any) -> str:
+    def log(self, text: str, **fields: Any) -> str:
         """Queue an example, with any of its other fields. Returns its id, for a later `label`."""
         if fields.get("id") is None:
             fields["id"] = uuid.uuid4().hex

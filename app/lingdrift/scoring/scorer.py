@@ -53,9 +53,9 @@ class Scorer:
         self.profile, self.annotator = profile, annotator
         self._focus = profile.reference.semantic.focus(annotator.encoder.tokenizer.size)
 
-    def score(self, example: ExampleLike, /, **fields: Any) -> Result:
+    def score(self, text: ExampleLike, **fields: Any) -> Result:
         """Score one example: `score("A fine film.", prediction="positive", explain=True)`."""
-        example = as_example(example)
+        example = as_example(text)
         if fields:
             example = as_example(example.model_dump(exclude_defaults=True) | fields)
         return self.observe([example])[0].result
