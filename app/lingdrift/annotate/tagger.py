@@ -76,7 +76,7 @@ class Tagger:
         words: list[Words] = []
         # Outside a zone, spaCy keeps every word it has ever seen.
         with self._nlp.memory_zone():
-            batch: list[tuple[Doc, bool]] = []
+            batch: list[tuple[Doc, str, bool]] = []
             size = 0
             for index, text in enumerate(texts, 1):
                 batch.append(self._split(text))
@@ -86,31 +86,33 @@ class Tagger:
                     batch, size = [], 0
         return words
 
-    def _split(self, text: str) -> tuple[Doc, bool]:
+    def _split(self, text: str) -> tuple[Doc, str, bool]:
+        """The words, the text that their offsets refer to, and whether any was left out."""
         kept = text[:MAX_CHARS]
         if len(kept) > _LONGEST_RUN:
             kept = _LONG_RUN.sub(lambda run: run[1] + " " * len(run[2]) if run[1] else run[0], kept)
         doc = self._nlp.make_doc(kept)
         if len(doc) > MAX_ITEMS:
             head = doc[:MAX_ITEMS]
-            return Doc(doc.vocab, [word.text for word in head], [bool(word.whitespace_) for word in head]), True
-        return doc, kept != text
+            return Doc(doc.vocab, [word.text for word in head], [bool(word.whitespace_) for word in head]), kept, True
+        return doc, kept, kept != text
 
-    def _tag(self, batch: list[tuple[Doc, bool]]) -> list[Words]:
-        docs = [doc for doc, _ in batch if len(doc)]
+    def _tag(self, batch: list[tuple[Doc, str, bool]]) -> list[Words]:
+        docs = [doc for doc, *_ in batch if len(doc)]
         for name in ("tok2vec", "tagger", "sentencizer") if docs else ():
             self._pipes[name].set_annotations(docs, self._pipes[name].predict(docs))
-        return [self._words(doc, truncated) for doc, truncated in batch]
+        return [self._words(*split) for split in batch]
 
-    def _words(self, doc: Doc, truncated: bool) -> Words:
-        forms = [word.text for word in doc]
+    def _words(self, doc: Doc, text: str, truncated: bool) -> Words:
         table = doc.to_array(["TAG", "IDX", "LENGTH", "SENT_START"]).reshape(-1, 4)
+        spans = np.cumsum(table[:, 1:3], axis=1, dtype=np.int32)
+        forms = [text[start:end] for start, end in spans.tolist()]
         lower = [form.lower() for form in forms]
         tags = np.array(self._parts_of_speech(list(zip(table[:, 0].tolist(), lower, strict=True))), dtype=np.int8)
         stop = np.array([word in self.stop_words for word in lower], dtype=bool)
         return Words(
             forms=forms,
-            spans=np.cumsum(table[:, 1:3], axis=1, dtype=np.int32),
+            spans=spans,
             tags=tags,
             content=_OPEN[tags] & ~stop,
             ends_sentence=np.append(table[1:, 3] == 1, True)[: len(forms)],

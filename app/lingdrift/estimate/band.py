@@ -31,6 +31,7 @@ ALLOWANCES = {
     "linguistic": Allowance(0.045, 0.3, 0.05),
 }
 _WINDOW_FIT_NOISE = 0.1  # the second opinion's window-level steps are noisier than a mean of `p_correct`
+_MANY_CLASS_DOUBT = 2.5  # out-of-scope text costs more than any estimator sees
 _PER_UNDEFINED = 0.25  # for the share of examples, beyond the usual, that have no score
 _PRIOR_DOMAINS = 2  # the allowances weigh as much as this many of a user's own domains
 
@@ -75,11 +76,12 @@ def undefined_excess(sums: Sums, normal: Normal) -> float:
 
 def movement(tier: str, sums: Sums, estimate: float, normal: Normal, calibration: Calibration) -> list[float]:
     """What the three parts of an Allowance multiply."""
-    drifted = math.tanh(distance(sums, normal))
+    drifted, change = math.tanh(distance(sums, normal)), abs(estimate - calibration.accuracy)
     if tier == "second_opinion" and calibration.second_opinion:
         # A probe that follows the model's errors loosely on validation follows them less under drift.
         drifted *= (1 - min(0.75, calibration.second_opinion.correlation)) / 0.4
-    return [drifted, abs(estimate - calibration.accuracy), mix_change(sums, normal)]
+        change *= _MANY_CLASS_DOUBT if calibration.second_opinion.many_classes else 1
+    return [drifted, change, mix_change(sums, normal)]
 
 
 def error(sums: Sums, estimate: float, normal: Normal, calibration: Calibration) -> Error:

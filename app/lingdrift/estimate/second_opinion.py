@@ -22,8 +22,10 @@ from lingdrift.stats.logistic import Logistic
 
 USEFUL_CORRELATION = 0.3  # between agreeing and being right
 _PENALTY = 1.0
-_STEEPEST = 1.1  # points of accuracy for a point of agreement
-_SLOPE_PER_BLAME = 1.6
+MANY_CLASSES = 10
+# Points of accuracy for a point of agreement: for each unit of the model's blame, and at most. With many classes,
+# the usual shift is text of no class, on which the two still often agree. Chosen on CLINC150's two finance domains.
+_SLOPES, _MANY_CLASS_SLOPES = (1.6, 1.1), (2.5, 1.5)
 _SUSPECT_SHARE = 0.3  # of validation's agreement above chance
 _SUSPECT_GAP = 0.10
 
@@ -94,6 +96,7 @@ class SecondOpinion(BaseModel):
         # Where the two disagree, how often is it the model that is wrong? A model much stronger than the
         # probe should lose little for a disagreement.
         blame = (1 - agrees) @ (1 - rows.correct) / (1 - agrees).sum()
+        per_blame, steepest = _MANY_CLASS_SLOPES if classes >= MANY_CLASSES else _SLOPES
         fitted = cls(
             reading=reading,
             from_prediction=_regression(reading, rows, confident=False),
@@ -102,7 +105,7 @@ class SecondOpinion(BaseModel):
             agreement=agrees.mean(),
             chance=1 / classes,
             correlation=np.corrcoef(agrees, rows.correct)[0, 1] if rows.correct.std() else 0.0,
-            slope=min(_STEEPEST, _SLOPE_PER_BLAME * blame),
+            slope=min(steepest, per_blame * blame),
             response=0.0,
         )
         fitted.response = float(np.polyfit(agrees, fitted.predict(rows.evidence), 1)[0])
@@ -111,6 +114,10 @@ class SecondOpinion(BaseModel):
     @property
     def useful(self) -> bool:
         return self.correlation >= USEFUL_CORRELATION and self.agreement > self.chance + 0.1
+
+    @property
+    def many_classes(self) -> bool:
+        return round(1 / self.chance) >= MANY_CLASSES
 
     def predict(self, evidence: Evidence) -> Floats:
         p = self.from_prediction.predict(self.reading.features(evidence, confident=False))
@@ -143,7 +150,8 @@ class SecondOpinion(BaseModel):
         kept = (agreement + moved - self.chance) / max(self.agreement - self.chance, 0.01)
         noise = 3 * math.sqrt(self.agreement * (1 - self.agreement) / examples)
         fallen = self.useful and agreement + moved < self.agreement - noise
-        if fallen and (kept < _SUSPECT_SHARE or regressed - agreed > _SUSPECT_GAP + noise):
+        apart = regressed - agreed > _SUSPECT_GAP + noise and not self.many_classes
+        if fallen and (kept < _SUSPECT_SHARE or apart):
             # Validation says nothing of such a model. Agreement at chance means accuracy at chance.
             return Opinion(clip(self.chance + kept * (self.accuracy - self.chance)), suspect=True)
         return Opinion(clip((regressed + agreed) / 2), suspect=False)

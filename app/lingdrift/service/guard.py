@@ -97,7 +97,7 @@ class Guard:
                     self._held += len(part)
         except TimeoutError:
             raise InputError(f"The body did not arrive within {_BODY_SECONDS} seconds.") from None
-        if nesting(bytes(body)) > MAX_NESTING:
+        if body.count(b"[") + body.count(b"{") > MAX_NESTING and nesting(bytes(body)) > MAX_NESTING:
             raise InputError(f"The JSON is nested more than {MAX_NESTING} deep.")
 
 

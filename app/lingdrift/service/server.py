@@ -1,7 +1,9 @@
 """Running the application on a socket."""
 
+import gc
 import logging
 import socket
+import sys
 
 import uvicorn
 
@@ -41,5 +43,7 @@ def run(service: Service, listener: socket.socket) -> None:
         ws="none",
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
+    gc.freeze()  # else every full collection walks torch's and spaCy's objects, and pauses all requests
+    sys.setswitchinterval(0.0005)  # the model's thread needs the interpreter between any two of its steps
     log.info("Listening on %s", url_of(listener))
     uvicorn.Server(config).run([listener])

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Query, Request
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -59,10 +59,11 @@ class LabelReceipt(BaseModel):
 def writing_routes(service: Service) -> APIRouter:
     router, engine = APIRouter(tags=["write"]), service.engine
 
-    @router.post("/score")
-    async def score(example: Example) -> Result:
+    @router.post("/score", response_model=Result)
+    async def score(example: Example) -> Response:
         """Score one example. It is counted in the windows before the reply."""
-        return (await service.score([example]))[0]
+        (result,) = await service.score([example])
+        return Response(result.model_dump_json(), media_type="application/json")  # spares validating it again
 
     @router.post("/score/batch")
     async def score_batch(batch: Examples) -> Results:
