@@ -110,9 +110,9 @@ def start_monitoring(spawn, folder, api, hook):
         receiver["webhook_configs"] = [{"url": f"{hook}/{receiver['name']}"}]
     (folder / "alertmanager.yml").write_text(yaml.safe_dump(routing))
     flags = [f"--web.listen-address={alertmanager}", "--cluster.listen-address=", f"--storage.path={folder}/alerts"]
-    spawn(program("prometheus-alertmanager", "alertmanager"), *flags, cwd=folder).ready(
-        f"http://{alertmanager}/-/ready"
-    )
+    spawn(
+        program("prometheus-alertmanager", "alertmanager"), *flags, "--config.file=alertmanager.yml", cwd=folder
+    ).ready(f"http://{alertmanager}/-/ready")
     flags = [f"--web.listen-address={prometheus}", f"--storage.tsdb.path={folder}/tsdb", "--config.file=prometheus.yml"]
     spawn(program("prometheus"), *flags, cwd=folder).ready(f"http://{prometheus}/-/ready")
     return f"http://{prometheus}/api/v1"

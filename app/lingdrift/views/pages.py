@@ -12,6 +12,7 @@ STATIC = Path(__file__).parent / "static"
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True, undefined=StrictUndefined
 )
+_templates.policies["json.dumps_kwargs"] = {"sort_keys": False}  # the dimensions keep their order
 _templates.globals["asset"] = lambda name: (STATIC / name).read_text(encoding="utf-8")
 
 

@@ -30,7 +30,7 @@ function showSummary(window, usual, threshold, detail) {
 function showHistory(history, window, threshold, { time }) {
   const series = (read) => history.points.map(read);
   const x = series((point) => point.x);
-  const across = () => (time ? axis({ space: 80 }) : axis({ label: "row", labelSize: 16, labelFont: "11px system-ui, sans-serif" }));
+  const across = () => (time ? axis({ space: 80 }) : axis({ size: 24, label: "row", labelSize: 16, labelFont: "11px system-ui, sans-serif" }));
   const single = { show: (chart) => chart.data[0].length < 3 };
   if (!history.points.some((point) => known(point.expected_accuracy) || known(point.observed_accuracy))) {
     noPlot(byId("accuracy"), x.length ? "This profile has no accuracy estimate, and there are too few labels." : window.examples >= 30 ? "No traffic in this span." : TOO_FEW);
@@ -69,9 +69,9 @@ function showHistory(history, window, threshold, { time }) {
     }
     const columns = [1, 0].map((end) => series((point) => point.normal[name]?.[end] ?? null));
     plot(byId(`drift-${name}`), `${name} drift, now ${figure(score)}`, [x, ...columns, series((point) => point.drift[name])], () => ({
-      height: 150,
+      height: 170,
       scales: { x: { time } },
-      axes: [across(), axis({ size: 46 })],
+      axes: [across(), axis({ size: 46, space: 22 })],
       bands: [{ series: [1, 2], fill: paint("muted", "2b") }],
       series: [{ class: "unlisted" }, { ...edge(), label: "Normal range", class: null, fill: paint("muted", "2b") }, edge(), { label: "Score", stroke: paint(name), width: 2, points: single }],
     }));
