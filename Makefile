@@ -16,7 +16,7 @@ demo: install
 
 test: $(INSTALLED)-for-tests
 	$(BIN)/lingdrift fetch
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)-for-tests
 	$(BIN)/ruff check .
