@@ -29,6 +29,9 @@ class Statistics:
         for name, table in tables.items():
             self._tallies[name].add(table)
 
+    def clear(self) -> None:
+        self._tallies.clear()
+
     def table(self, name: str) -> Table:
         return self._tallies[name].table()
 

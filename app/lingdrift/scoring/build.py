@@ -223,6 +223,7 @@ def _finish(
     tagged = {word.lower() for word in counted if word.isalpha() and len(word) > 1}
     words = (lexicon.words if lexicon else tagged) - annotator.tagger.stop_words
     tables = statistics.tables(set(annotator.encoder.tokenizer.whole_words(words).tolist()))
+    statistics.clear()  # the largest thing in a build, and saving needs room for two more copies of the tables
     if not counted or not tables["semantic"].keys:
         raise InputError("The training text has no English content words. Check that --text-column is the text.")
     training = Training(
