@@ -45,8 +45,7 @@ class _ShardMaker:
     def __init__(self, task: _Task) -> None:
         self._task, recipe = task, task.whole.recipe
         self._train = training_source(task.files, task.reading)
-        self._annotator = annotator_for(recipe, task.runtime)
-        recipe.require(self._annotator.encoder.identity, self._annotator.tagger.identity, "The driver's part")
+        self._annotator = annotator_for(recipe, task.runtime, "The driver's part")
         self._classifier = Classifier(task.whole.model, task.runtime) if task.whole.model else None
 
     def __call__(self, row: dict[str, Any]) -> list[dict[str, Any]]:

@@ -42,7 +42,7 @@ class _Run:
         from lingdrift.scoring.progress import chunks, tracked
         from lingdrift.scoring.scorer import annotator_for
 
-        with closing(annotator_for(self.profile.manifest.recipe, self._runtime)) as annotator:
+        with closing(annotator_for(self.profile.manifest.recipe, self._runtime, self.profile.name)) as annotator:
             scorer, number = lingdrift.Scorer(self.profile, annotator), 0
             for chunk in tracked(chunks(self.source), self.rows, "Scoring"):
                 for example in chunk:

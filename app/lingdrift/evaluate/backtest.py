@@ -57,8 +57,7 @@ def backtest(
             log.warning("%s: leaving out %d rows with no label or prediction.", name, census.rows - census.outcomes)
 
     trials, lengths = {}, []
-    with closing(annotator_for(recipe, runtime)) as annotator:
-        recipe.require(annotator.encoder.identity, annotator.tagger.identity, profile.name)
+    with closing(annotator_for(recipe, runtime, profile.name)) as annotator:
         bench = Bench(profile.reference, annotator, names, classifier)
         for name, source in sources.items():
             measured = bench.measure(source, censuses[name].rows, name)

@@ -110,8 +110,7 @@ def merge(
         classes = classifier.classes if classifier else None
         held_out = survey_validation(source, recipe.class_map, read_digests(shard.digests), corpus.labels, classes)
     lexicon = _Lexicon.read(options.lexicon)
-    with closing(annotator_for(recipe, runtime)) as annotator:
-        recipe.require(annotator.encoder.identity, annotator.tagger.identity, str(shards[0]))
+    with closing(annotator_for(recipe, runtime, str(shards[0]))) as annotator:
         return _finish(shard, held_out, lexicon, annotator, classifier, out)
 
 

@@ -73,8 +73,7 @@ def calibrate(
         log.warning("Leaving out the fine-tuned baseline, which belongs to the old model. Pass --train to refit it.")
     tables["embeddings"] = EMPTY if train is None else _embeddings(training_source(train, options.reading), classifier)
 
-    with closing(annotator_for(recipe, runtime)) as annotator:
-        recipe.require(annotator.encoder.identity, annotator.tagger.identity, str(path))
+    with closing(annotator_for(recipe, runtime, str(path))) as annotator:
         bench = Bench(Reference(tables, old.training.rows, recipe.keep_case), annotator, names, classifier)
         validated = bench.measure(held_out, held_out.rows, "Validation")
         manifest, tables["probe"] = fitted(recipe, old.training, tables, validated, validated, held_out)

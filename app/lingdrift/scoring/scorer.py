@@ -39,10 +39,14 @@ class Scored:
     rank: float | None  # the lower, the likelier an error
 
 
-def annotator_for(recipe: Recipe, runtime: Runtime) -> Annotator:
+def annotator_for(recipe: Recipe, runtime: Runtime, name: str) -> Annotator:
+    """The recipe's models, checked to be the same ones. `name` is what a refusal calls the recipe's owner."""
     if runtime.encoder and runtime.encoder != recipe.encoder.name:
-        return Annotator(runtime.encoder, runtime, fast=recipe.fast)
-    return Annotator(recipe.encoder.name, runtime, revision=recipe.encoder.revision, fast=recipe.fast)
+        annotator = Annotator(runtime.encoder, runtime, fast=recipe.fast)
+    else:
+        annotator = Annotator(recipe.encoder.name, runtime, revision=recipe.encoder.revision, fast=recipe.fast)
+    recipe.require(annotator.encoder.identity, annotator.tagger.identity, name)
+    return annotator
 
 
 class Scorer:
@@ -152,4 +156,4 @@ class Total:
 def load(path: str | os.PathLike[str], runtime: Runtime | None = None) -> Scorer:
     """Read a profile and load the models that it was built with."""
     profile = Profile.load(path)
-    return Scorer(profile, annotator_for(profile.manifest.recipe, runtime or Runtime()))
+    return Scorer(profile, annotator_for(profile.manifest.recipe, runtime or Runtime(), profile.name))

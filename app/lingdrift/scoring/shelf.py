@@ -100,7 +100,7 @@ class Shelf:
         if self._runtime:
             wanted = profile.manifest.recipe.encoder
             annotator = next((a for a in self.annotators if wanted.same_as(a.encoder.identity)), None)
-            scorer = Scorer(profile, annotator or annotator_for(profile.manifest.recipe, self._runtime))
+            scorer = Scorer(profile, annotator or annotator_for(profile.manifest.recipe, self._runtime, profile.name))
             if annotator is None:
                 self.annotators.append(scorer.annotator)
         log.info("Serving the profile %s (%s).", profile.name, profile.hash[:12])
