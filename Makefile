@@ -4,7 +4,7 @@ export TORCH := $(TORCH)
 PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/.installed-$(TORCH)
-INPUTS := pyproject.toml constraints.txt app/lingdrift/annotate/kernels.c
+INPUTS := pyproject.toml constraints.txt $(wildcard app/lingdrift/annotate/native/*.[ch])
 
 .PHONY: install demo test lint
 

@@ -4,6 +4,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ import torch
 import transformers
 
 from lingdrift.annotate.annotation import Tokens
-from lingdrift.annotate.packed import linear
+from lingdrift.annotate.hardware import cpu_has_bf16
+from lingdrift.annotate.layer import linear
 
 Runner = Callable[[Sequence[Tokens]], object]
 _SHAPES = ((2304, 768), (768, 768), (3072, 768), (768, 3072))
@@ -71,20 +73,21 @@ def other_runtimes(folder: Path, work: Path, threads: int) -> dict[str, Runner]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    hints = {"INFERENCE_PRECISION_HINT": "bf16", "INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY"}
+    precision = "bf16" if cpu_has_bf16() else "f32"
+    hints = {"INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY"}
     compiled = openvino.Core().compile_model(path, "CPU", hints)
     return {
         "ONNX Runtime fp32": lambda tokens: [session.run(None, inputs) for inputs in _sorted_batches(tokens, 8)],
-        "OpenVINO bf16": lambda tokens: [compiled(inputs, share_outputs=True) for inputs in _sorted_batches(tokens, 8)],
+        f"OpenVINO {precision}": lambda tokens: [
+            compiled(each, share_outputs=True) for each in _sorted_batches(tokens, 8)
+        ],
     }
 
 
 def matrix_products(rows: int = 1024) -> Runner:
-    """Every token through every layer's four products in bf16, with one layer's weights staying in cache."""
-    products = [
-        (linear(torch.randn(s).bfloat16(), torch.randn(s[0]).bfloat16()), torch.randn(rows, s[1]).bfloat16())
-        for s in _SHAPES
-    ]
+    """Every token through every layer's four products, with one layer's weights staying in cache."""
+    draw = partial(torch.randn, dtype=torch.bfloat16 if cpu_has_bf16() else torch.float32)
+    products = [(linear(draw(shape), draw(shape[0])), draw(rows, shape[1])) for shape in _SHAPES]
 
     def run(tokens: Sequence[Tokens]) -> None:
         for _ in range(round(_LAYERS * sum(len(each.ids) for each in tokens) / rows)):

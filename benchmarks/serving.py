@@ -53,9 +53,10 @@ def resident_mb(pid: int | str = "self", field: str = "VmRSS") -> float:
 
 
 @contextmanager
-def _service(profiles: Path) -> Iterator[tuple[int, int]]:
+def _service(profiles: Path, precision: str) -> Iterator[tuple[int, int]]:
     command = [sys.executable, "-m", "lingdrift", "serve", "--port", "0", "--profiles", str(profiles)]
-    with subprocess.Popen([*command, "--store", f"{profiles}/state.db"], stderr=subprocess.PIPE, text=True) as process:
+    command += ["--store", f"{profiles}/state.db", "--precision", precision]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             port = next(int(m[1]) for line in process.stderr or () if (m := re.search(r"Listening on \S+:(\d+)", line)))
             time.sleep(1)
@@ -106,7 +107,7 @@ async def _overload(port: int, rows: Sequence[Row], rate: float) -> tuple[Counte
     return Counter(await posts), slowest
 
 
-def measure(profiles: Path, scorer: lingdrift.Scorer, rows: Sequence[Row], size: int) -> dict[str, str]:
+def measure(profiles: Path, precision: str, scorer: lingdrift.Scorer, rows: Sequence[Row], size: int) -> dict[str, str]:
     numbers = count()
 
     def fresh(amount: int) -> list[Row]:
@@ -116,7 +117,7 @@ def measure(profiles: Path, scorer: lingdrift.Scorer, rows: Sequence[Row], size:
             for _, n in zip(range(amount), numbers, strict=False)
         ]
 
-    with _service(profiles) as (pid, port):
+    with _service(profiles, precision) as (pid, port):
         batches = [fresh(size) for _ in range(ROUNDS + 1)]
         race = Race(
             {

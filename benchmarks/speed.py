@@ -9,7 +9,9 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 
+import numpy as np
 import spacy
 import transformers
 from spacy.language import Language
@@ -18,8 +20,11 @@ import lingdrift
 from benchmarks import growth, peers, serving
 from benchmarks.common import Row, arguments, caching_annotator, domains_in, read, table
 from benchmarks.timing import Race
+from lingdrift.annotate import int8
+from lingdrift.annotate.annotation import Request
 from lingdrift.annotate.fetch import find_hub_model, find_tagger
-from lingdrift.annotate.options import DEFAULT_ENCODER
+from lingdrift.annotate.hardware import cpu_has_bf16
+from lingdrift.annotate.options import DEFAULT_ENCODER, Precision
 from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.policy import Policy
 from lingdrift.monitor.store import open_store
@@ -60,6 +65,11 @@ class Workload:
         scorer.annotator.remembered_tokens = 0
         return scorer
 
+    def other_precisions(self) -> dict[str, lingdrift.Scorer]:
+        """Those that this CPU has, besides the one that it chooses."""
+        offered: dict[Precision, bool] = {"fp32": cpu_has_bf16(), "int8": int8.works()}
+        return {name: self.scorer(runtime=lingdrift.Runtime(precision=name)) for name, has in offered.items() if has}
+
 
 def encoder_and_pipeline(args: argparse.Namespace, workloads: dict[str, Workload]) -> None:
     folder = find_hub_model(DEFAULT_ENCODER)[0]
@@ -92,7 +102,7 @@ def _race(workload: Workload, runners: dict[str, peers.Runner], nlp: Language, r
             {name: running(runner) for name, runner in runners.items()}
             | {
                 "lingdrift": encoding(tuned),
-                "lingdrift fp32": encoding(workload.scorer(runtime=lingdrift.Runtime(precision="fp32"))),
+                **{f"lingdrift {name}": encoding(scorer) for name, scorer in workload.other_precisions().items()},
                 "Whole pipeline": lambda _: list(tuned.pipe(rows)),
                 "Whole pipeline, fast mode": lambda _: list(fast.pipe(rows)),
                 "spaCy": lambda _: list(nlp.pipe(texts)),
@@ -111,7 +121,8 @@ def _race(workload: Workload, runners: dict[str, peers.Runner], nlp: Language, r
         f"Encoder / {PLAIN}": ("lingdrift", PLAIN),
         "Encoder / the fastest peer": ("lingdrift", best),
         "Encoder / matrix products alone": ("lingdrift", "Matrix products alone"),
-        "fp32 path / ONNX Runtime fp32": ("lingdrift fp32", "ONNX Runtime fp32"),
+        "fp32 path / ONNX Runtime fp32": ("lingdrift fp32" if cpu_has_bf16() else "lingdrift", "ONNX Runtime fp32"),
+        "Fast mode / the whole pipeline": ("Whole pipeline, fast mode", "Whole pipeline"),
         f"Pipeline / {PLAIN} and spaCy": ("Whole pipeline", "plain"),
         "Fast mode / the same": ("Whole pipeline, fast mode", "plain"),
     }
@@ -119,27 +130,52 @@ def _race(workload: Workload, runners: dict[str, peers.Runner], nlp: Language, r
     return found | {"Window explanations' share of the time": f"{marks * race.rate('Whole pipeline', 1):.1%}"}
 
 
+def fidelity(workloads: dict[str, Workload]) -> None:
+    """What each number format does to token vectors and to semantic drift, against plain transformers."""
+    lines = []
+    for kind, workload in workloads.items():
+        rows = workload.rows[: 2 * workload.size]
+        vectors, scores = _semantics(workload.scorer(runtime=lingdrift.Runtime(precision="reference")), rows)
+        for scorer in (workload.scorer(), *workload.other_precisions().values()):
+            ours, drift = _semantics(scorer, rows)
+            cosine, gaps = (ours * vectors).sum(1).mean(dtype=float), drift - scores
+            figures = (cosine, np.nanmean(gaps), np.nanmax(np.abs(gaps)), np.nanstd(scores))
+            lines.append([f"{kind}: {scorer.annotator.encoder.network.description}", *(f"{x:.5f}" for x in figures)])
+    table("Against fp32", ["", "Token cosine", "Drift: mean change", "Largest change", "Spread of the score"], lines)
+
+
+def _semantics(scorer: lingdrift.Scorer, rows: list[Row]) -> tuple[np.ndarray, np.ndarray]:
+    annotations = scorer.annotator([Request(row["text"], None, scorer.annotator.everything) for row in rows])
+    scores = [scorer.profile.reference.semantic.terms(annotation).score for annotation in annotations]
+    vectors = [a.encoding.vectors for a in annotations if a.encoding.vectors is not None]
+    return np.concatenate(vectors), np.array(scores, dtype=float)
+
+
 def service(args: argparse.Namespace, workloads: dict[str, Workload]) -> None:
     columns = {}
     for kind, workload in workloads.items():
         with tempfile.TemporaryDirectory() as scratch:
             shutil.copytree(workload.path, Path(scratch, "first"))
-            columns[kind] = serving.measure(Path(scratch), workload.scorer(), workload.rows, 2 * workload.size)
+            scorer = workload.scorer(runtime=lingdrift.Runtime(precision=args.precision))
+            columns[kind] = serving.measure(Path(scratch), args.precision, scorer, workload.rows, 2 * workload.size)
     names = next(iter(columns.values()))
     table("The service", ["", *columns], [[name, *(column[name] for column in columns.values())] for name in names])
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parts = ["encoder", "service", "builds", "month"]
+    parts = ["encoder", "fidelity", "service", "builds", "month"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--precision", choices=get_args(Precision), default="auto", help="for the service")
     args = parser.parse_args()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     workloads = {kind: Workload(args, kind) for kind in KINDS}
     if "encoder" in args.parts:
         encoder_and_pipeline(args, workloads)
+    if "fidelity" in args.parts:
+        fidelity(workloads)
     if "service" in args.parts:
         service(args, workloads)
     if "builds" in args.parts:

@@ -91,10 +91,18 @@ def observe(scorer):
 
 
 @pytest.fixture(scope="session")
-def real(tmp_path_factory):
+def quick_precision():
+    """For long runs of the real encoder, which in fp32 would be half of the tests' time."""
+    from lingdrift.annotate import hardware, int8
+
+    return "int8" if int8.works() and not hardware.cpu_has_bf16() else "auto"
+
+
+@pytest.fixture(scope="session")
+def real(tmp_path_factory, quick_precision):
     """Real RoBERTa and spaCy, on the demo's real text."""
     domains = demo_data.load_domains()
-    models = Annotator(DEFAULT_ENCODER, lingdrift.Runtime(device="cpu"))
+    models = Annotator(DEFAULT_ENCODER, lingdrift.Runtime(device="cpu", precision=quick_precision))
     train, rest = domains["movies"][:1500], domains["movies"][1500:]
     model, path = demo_data.Sentiment(train), tmp_path_factory.mktemp("real") / "movies"
     profile = lingdrift.build(train, model.predict(rest[:500]), out=path, annotator=models)

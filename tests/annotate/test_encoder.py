@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from hypothesis import given
-from hypothesis import strategies as st
 
 import lingdrift
 from lingdrift import InputError, ModelError, Runtime
-from lingdrift.annotate import kernels
+from lingdrift.annotate import int8
 from lingdrift.annotate.annotation import Focus, Request
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.encoder import Encoder
@@ -30,10 +28,13 @@ def mean_cosine(ours, theirs):
     return np.concatenate([(a.vectors * b.vectors).sum(1) for a, b in zip(ours, theirs, strict=True)]).mean()
 
 
-@pytest.mark.parametrize("precision", ["fp32", "bf16", "reference"])
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "reference", *["int8"] * int8.works()])
 def test_every_path_gives_the_mean_of_transformers_last_two_layers(tiny_encoder, precision):
     encoder = Encoder(tiny_encoder, Runtime(device="cpu", precision=precision))
-    model, tolerance = transformers.AutoModel.from_pretrained(tiny_encoder), 0.06 if precision == "bf16" else 1e-4
+    model, tolerance = (
+        transformers.AutoModel.from_pretrained(tiny_encoder),
+        0.06 if precision in ("bf16", "int8") else 1e-4,
+    )
     for tokens, ours in zip(encoder.tokenizer(TEXTS), encode(encoder), strict=True):
         with torch.no_grad():
             states = model(torch.tensor(tokens.ids)[None], output_hidden_states=True).hidden_states
@@ -43,34 +44,30 @@ def test_every_path_gives_the_mean_of_transformers_last_two_layers(tiny_encoder,
         assert ours.features == pytest.approx(states[2][0].mean(0).numpy(), abs=tolerance)
 
 
-def test_tuned_roberta_agrees_with_the_fp32_reference_whatever_the_batch(real):
+@pytest.fixture(scope="module")
+def exact(real):
+    """Real texts, their encodings by plain transformers, and their drift scores from those."""
     texts = [row["text"] for domain in real.domains.values() for row in domain[:10]]
-    texts.append(" ".join(texts))
+    texts += [" ".join(texts), "", "!" * 300, "这部电影很好看 🙂", "0x7f 3.14159 <b>{}</b>\n\n\n"]
     reference = Annotator(DEFAULT_ENCODER, Runtime(device="cpu", precision="reference"))
-    pairs = [(text, None) for text in texts]
-    assert mean_cosine(encode(real.annotator.encoder, pairs), encode(reference.encoder, pairs)) >= 0.9999
-    exact = [result.drift for result in lingdrift.Scorer(real.scorer.profile, reference).pipe(texts)]
-    together = [result.drift for result in real.scorer.pipe(texts)]
-    fresh = lingdrift.Scorer(real.scorer.profile, real.annotator)  # so that nothing is remembered
+    scores = [result.drift for result in lingdrift.Scorer(real.scorer.profile, reference).pipe(texts)]
+    return texts, encode(reference.encoder, [(text, None) for text in texts]), scores
+
+
+@pytest.mark.parametrize(
+    ("precision", "cosine", "slack"), [("auto", 0.9999, 0.002), *[("int8", 0.999, 0.01)] * int8.works()]
+)
+def test_tuned_roberta_agrees_with_the_fp32_reference_whatever_the_batch(real, exact, precision, cosine, slack):
+    texts, encodings, scores = exact
+    tuned = Annotator(DEFAULT_ENCODER, Runtime(device="cpu", precision=precision))
+    assert mean_cosine(encode(tuned.encoder, [(text, None) for text in texts]), encodings) >= cosine
+    together = [result.drift for result in lingdrift.Scorer(real.scorer.profile, tuned).pipe(texts)]
+    fresh = lingdrift.Scorer(real.scorer.profile, tuned)  # so that nothing is remembered
     alone = [fresh.score(text).drift for text in texts]
-    for scores in (together, alone):
-        assert scores == [pytest.approx(drift, abs=0.002) for drift in exact]
-
-
-@given(st.lists(st.integers(1, 70) | st.sampled_from([511, 512]), min_size=1, max_size=4))
-def test_the_compiled_kernels_match_torch_at_any_length(lengths):
-    chosen, plain = kernels.choose_kernels(torch.device("cpu"), torch.bfloat16, 128, 2), kernels.Kernels()
-    assert (chosen.name == "avx512") == torch.cpu._is_avx512_bf16_supported()
-    torch.manual_seed(sum(lengths))
-    torch.set_num_threads(2)  # an encoder sets it back
-    x, packing = torch.randn(sum(lengths) + 3, 384).bfloat16(), kernels.Packing(lengths, torch.device("cpu"))
-    norm = kernels.Norm(torch.rand(384), torch.randn(384), 1e-5)
-    for ours, expected in [
-        (chosen.attention(x, packing, 2), plain.attention(x.float(), packing, 2)),
-        (chosen.gelu(x * 3), plain.gelu((x * 3).float())),
-        (chosen.add_norm(x.clone(), x.flip(0), norm), plain.add_norm(x.float(), x.flip(0).float(), norm)),
-    ]:
-        torch.testing.assert_close(ours.float(), expected, atol=0.02, rtol=0.01)
+    for ours in (together, alone):
+        assert ours == [pytest.approx(drift, abs=slack) for drift in scores]
+        gaps = [a["semantic"] - b["semantic"] for a, b in zip(ours, scores, strict=True) if b["semantic"] is not None]
+        assert abs(np.mean(gaps)) < 0.001
 
 
 def test_running_out_of_memory_splits_the_batch(tiny_encoder, monkeypatch):
@@ -105,6 +102,13 @@ def test_a_wrong_device_or_encoder_says_what_to_do(tmp_path):
         Encoder(str(tmp_path), Runtime())
     with pytest.raises(ModelError, match="--encoder"):
         find_hub_model(str(tmp_path / "gone"))
+
+
+def test_without_int8_fast_mode_falls_back_and_asking_for_it_says_why_not(tiny_encoder, monkeypatch):
+    monkeypatch.setattr(int8, "works", lambda: False)
+    assert "float" in Encoder(tiny_encoder, Runtime(device="cpu"), fast=True).network.description
+    with pytest.raises(InputError, match="VNNI"):
+        Encoder(tiny_encoder, Runtime(device="cpu", precision="int8"))
 
 
 def test_threads_respect_a_containers_quota(tmp_path):

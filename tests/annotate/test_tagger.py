@@ -8,6 +8,7 @@ from lingdrift import Runtime
 from lingdrift.annotate.annotation import TAGS, Request
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.fetch import find_tagger
+from lingdrift.annotate.tagger import REMEMBERED_STRINGS, Tagger
 from lingdrift.annotate.tagger_pool import TaggerPool
 from lingdrift.cli.demo_data import load_domains
 from tests.support import corpus
@@ -34,14 +35,15 @@ def test_other_languages_are_told_from_english(annotator):
     assert sum(words.foreign for words in annotator.tagger(english)) <= 2
 
 
-def test_100000_distinct_words_leave_nothing_behind(tiny_encoder):
-    annotator, draw = Annotator(tiny_encoder, Runtime(device="cpu")), random.Random(0)
-    tagger = annotator.tagger
-    tagger(["Warm up."])
+def test_100000_distinct_words_leave_a_bounded_trace_and_change_no_tag(annotator):
+    tagger, draw = Tagger(find_tagger()), random.Random(0)
+    texts = [row["text"] for rows in load_domains().values() for row in rows[:40]]
+    before = [(words.forms, words.tags.tolist()) for words in annotator.tagger(texts)]
     strings = len(tagger._nlp.vocab.strings)
     for _ in range(10):
         tagger([" ".join("".join(draw.choices(string.ascii_lowercase, k=8)) for _ in range(100)) for _ in range(100)])
-    assert len(tagger._nlp.vocab.strings) < strings + 1000
+    assert len(tagger._nlp.vocab.strings) < strings + REMEMBERED_STRINGS + 5000
+    assert [(words.forms, words.tags.tolist()) for words in tagger(texts)] == before
     assert len(tagger._rulings) < 25_000
 
 

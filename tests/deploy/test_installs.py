@@ -107,6 +107,8 @@ def test_an_installed_package_runs_the_demo_from_an_empty_folder(
         run([sys.executable, "-m", "build", "--outdir", tmp_path, repository], tmp_path)
         (package,) = tmp_path.glob("*.whl")
     run([venv / "bin" / "pip", "install", "--quiet", "--no-deps", package], tmp_path)
+    assert list(packages_of(venv).glob("lingdrift/annotate/_kernels*"))
+    assert (packages_of(venv) / "lingdrift/annotate/int8_sample.txt").exists()
     (empty := tmp_path / "empty").mkdir()
     demo = background(
         f"exec {venv}/bin/lingdrift demo --port {port} --rate 500", empty, {"LINGDRIFT_ENCODER": tiny_encoder}
@@ -127,12 +129,18 @@ def clone(repository, image, tmp_path_factory):
     return folder
 
 
-def test_the_readmes_demo_shows_the_gauge_falling(clone, background):
+def test_the_readmes_demo_shows_the_gauge_falling(clone, background, quick_precision):
     commands = [shlex.split(line, comments=True) for block in blocks("README.md", "sh") for line in block.splitlines()]
     assert commands == [["make", "demo"], ["make", "test"]]
     assert "pytest" in run(["make", "--dry-run", "test"], clone)  # running it would run this test again
     port = free_port()
-    demo = background("make demo", clone, {"PORT": str(port), "LINGDRIFT_RATE": "1000"})
+    env = {
+        "PORT": str(port),
+        "LINGDRIFT_RATE": "1000",
+        "LINGDRIFT_PRECISION": quick_precision,
+        "LINGDRIFT_DEVICE": "cpu",
+    }
+    demo = background("make demo", clone, env)
     demo.until(lambda: "The replay is over" in demo.log.read_text(), 700)
     metrics = httpx.get(f"http://127.0.0.1:{port}/metrics").text
     before, after = (

@@ -1,6 +1,7 @@
 """A Hugging Face classifier, run over examples for users who have no predictions yet."""
 
 from collections.abc import Sequence
+from typing import Self
 
 from lingdrift.annotate.annotation import MAX_ITEMS
 from lingdrift.annotate.fetch import find_hub_model
@@ -34,6 +35,10 @@ class Classifier:
         self._model = model.to(choose_device(runtime.device)).eval()
         self.name = name
         self.classes = [class_name(model.config.id2label[index]) for index in range(model.config.num_labels)]
+
+    @classmethod
+    def if_named(cls, name: str | None, runtime: Runtime) -> Self | None:
+        return cls(name, runtime) if name else None
 
     def __call__(self, examples: Sequence[Example]) -> list[Example]:
         """The examples with this model's prediction, probabilities and pooled vector in place of their own."""

@@ -28,7 +28,6 @@ log = logging.getLogger(__name__)
 
 CPU_BATCH_TOKENS = 1024  # its activations stay in the processor's cache
 GPU_BATCH_TOKENS = 32_768
-FAST_DEPTH = 0.5
 _MAX_THREADS = torch.get_num_threads()  # torch's own choice: physical cores, or OMP_NUM_THREADS
 
 
@@ -38,19 +37,19 @@ class Encoder:
     def __init__(self, name: str, runtime: Runtime, *, revision: str | None = None, fast: bool = False) -> None:
         folder, revision = find_hub_model(name, revision)
         device = choose_device(runtime.device)
-        dtype = choose_dtype(runtime.precision, device)
+        dtype = choose_dtype(runtime.precision, device, fast=fast)
         self.threads = runtime.threads or min(_MAX_THREADS, usable_cpus())
         torch.set_num_threads(self.threads)
         try:
             config = json.loads((folder / "config.json").read_text())
             depth = config.get("num_hidden_layers") or config.get("n_layers") or config["n_layer"]
-            layers = max(1, round(depth * FAST_DEPTH)) if fast else depth
             # Two thirds of the way up, a probe transfers between domains better than at the top.
-            middle = min(layers, max(1, round(depth * 2 / 3)))
+            middle = max(1, round(depth * 2 / 3))
+            layers = middle if fast else depth
             self.tokenizer = Tokenizer(folder, config)
             self.network: Network
             if runtime.precision != "reference" and packed.supports(config, folder):
-                self.network = packed.PackedRoberta(folder, config, layers, middle, device, dtype)
+                self.network = packed.PackedRoberta(folder, config, self.tokenizer, layers, middle, device, dtype)
             else:
                 self.network = Transformers(folder, layers, middle, device)
         except (OSError, ValueError, KeyError, SafetensorError) as error:

@@ -2,10 +2,17 @@
 
 import torch
 
+from lingdrift.annotate import int8
 from lingdrift.annotate.options import Precision
 from lingdrift.errors import InputError
 
-_TYPES = {"fp32": torch.float32, "reference": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+_TYPES = {
+    "fp32": torch.float32,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+    "int8": torch.int8,
+    "reference": torch.float32,
+}
 
 
 def choose_device(name: str) -> torch.device:
@@ -22,13 +29,20 @@ def choose_device(name: str) -> torch.device:
     return device
 
 
-def choose_dtype(precision: Precision, device: torch.device) -> torch.dtype:
+def choose_dtype(precision: Precision, device: torch.device, *, fast: bool = False) -> torch.dtype:
     if precision == "auto":
         if device.type == "cuda":
             return torch.float16
+        if fast and int8.works():
+            return torch.int8
         return torch.bfloat16 if cpu_has_bf16() else torch.float32
     if precision not in _TYPES:
         raise InputError(f"Unknown precision '{precision}'. Use auto, {', '.join(_TYPES)}.")
+    if precision == "int8" and not (device.type == "cpu" and int8.works()):
+        raise InputError(
+            "int8 runs only on a CPU with AVX-512 VNNI, and needs a C compiler when lingdrift is installed. "
+            "Leave out --precision."
+        )
     return _TYPES[precision]
 
 

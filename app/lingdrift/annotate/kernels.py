@@ -1,22 +1,18 @@
 """The steps between a layer's matrix products: in torch anywhere, and faster where the hardware allows."""
 
-import ctypes
-import importlib.util
 import logging
-import math
-from ctypes import c_float, c_int, c_int64, c_void_p
+from ctypes import c_float, c_int64
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, groupby
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-log = logging.getLogger(__name__)
+from lingdrift.annotate import native
 
-_NATIVE_HEAD, _NATIVE_MAX_LENGTH, _NATIVE_MAX_WIDTH = 64, 512, 4096
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -82,62 +78,38 @@ class FlashKernels(Kernels):
 
 
 class NativeKernels(Kernels):
-    """kernels.c"""
+    """native/steps.h"""
 
     name = "avx512"
 
-    def __init__(self, library: ctypes.CDLL) -> None:
-        self._library = library
-        library.attention.argtypes = [c_void_p] * 3 + [c_int] * 3
-        library.add_norm.argtypes = [c_void_p] * 4 + [c_float] + [c_int] * 3
-        library.gelu.argtypes = [c_void_p, c_void_p, c_int64, c_int]
-        within = np.array([0, 0.25, 0.75, 1])
-        tails = [[x * math.erfc(x / math.sqrt(2)) / 2 for x in (piece + within) / 3] for piece in range(16)]
-        self._cubics = torch.tensor(np.polyfit(within, np.transpose(tails), 3), dtype=torch.float32).contiguous()
+    def __init__(self, dtype: torch.dtype) -> None:
+        self._dtype, self._format = dtype, native.FORMATS[dtype]
 
     def attention(self, qkv: Tensor, packing: Packing, heads: int) -> Tensor:
-        width, rows = qkv.shape[1] // 3, sum(packing.lengths)
-        if not 0 < min(packing.lengths) <= max(packing.lengths) <= _NATIVE_MAX_LENGTH or rows > len(qkv):
+        width, rows, count = qkv.shape[1] // 3, sum(packing.lengths), len(packing.lengths)
+        if not 0 < min(packing.lengths) <= max(packing.lengths) <= native.MAX_LENGTH or rows > len(qkv):
             raise ValueError("sequence lengths do not fit the kernel")
         out = qkv.new_empty(len(qkv), width)
-        starts, count = packing.starts.data_ptr(), len(packing.lengths)
-        self._library.attention(_address(qkv), out.data_ptr(), starts, count, width, torch.get_num_threads())
+        native.call(f"attention_{self._format}", native.rows(qkv, self._dtype), out, packing.starts, count, width)
         out[rows:] = 0
         return out
 
     def add_norm(self, x: Tensor, residual: Tensor, norm: Norm) -> Tensor:
-        gain, bias, threads = norm.gain.data_ptr(), norm.bias.data_ptr(), torch.get_num_threads()
-        self._library.add_norm(_address(x), _address(residual), gain, bias, norm.epsilon, *x.shape, threads)
+        x, residual = native.rows(x, self._dtype), native.rows(residual, self._dtype)
+        native.call(f"add_norm_{self._format}", x, residual, norm.gain, norm.bias, c_float(norm.epsilon), *x.shape)
         return x
 
     def gelu(self, x: Tensor) -> Tensor:
-        self._library.gelu(_address(x), self._cubics.data_ptr(), x.numel(), torch.get_num_threads())
+        native.call(f"gelu_{self._format}", native.rows(x, self._dtype), native.gelu_cubics(), c_int64(x.numel()))
         return x
-
-
-def _address(x: Tensor) -> int:
-    if x.dtype != torch.bfloat16 or not x.is_contiguous() or x.shape[1] % 16:
-        raise ValueError("the kernels take contiguous bf16 rows of a multiple of 16 values")
-    return x.data_ptr()
 
 
 def choose_kernels(device: torch.device, dtype: torch.dtype, width: int, heads: int) -> Kernels:
     if device.type == "cuda" and dtype != torch.float32 and _flash_works(device, dtype, width, heads):
         return FlashKernels()
-    if device.type == "cpu" and dtype == torch.bfloat16 and width == heads * _NATIVE_HEAD <= _NATIVE_MAX_WIDTH:
-        library = _native_library()
-        if library and library.supported():
-            return NativeKernels(library)
+    if device.type == "cpu" and width == heads * native.HEAD <= native.MAX_WIDTH and native.supports(dtype):
+        return NativeKernels(dtype)
     return Kernels()
-
-
-def _native_library() -> ctypes.CDLL | None:
-    spec = importlib.util.find_spec("lingdrift.annotate._kernels")
-    try:
-        return ctypes.CDLL(spec.origin) if spec else None
-    except OSError as error:
-        log.warning("The compiled kernels do not load (%s); using torch's.", error)
-        return None
 
 
 def _flash_works(device: torch.device, dtype: torch.dtype, width: int, heads: int) -> bool:

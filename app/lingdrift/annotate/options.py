@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
-Precision = Literal["auto", "fp32", "bf16", "fp16", "reference"]
+Precision = Literal["auto", "fp32", "bf16", "fp16", "int8", "reference"]
 
 
 class EncoderIdentity(BaseModel):
@@ -35,7 +35,7 @@ class TaggerIdentity(BaseModel):
 
 @dataclass(frozen=True)
 class Runtime:
-    """How and where the models run. No choice here moves a drift score by more than rounding."""
+    """How and where the models run. No choice here moves a drift score by more than rounding, which is coarsest in int8."""
 
     device: str = "auto"
     precision: Precision = "auto"

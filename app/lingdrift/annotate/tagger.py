@@ -3,24 +3,24 @@
 import importlib
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import spacy
-import torch
 from spacy.tokens import Doc
-from thinc.api import NumpyOps
 
 from lingdrift.annotate.annotation import MAX_ITEMS, OPEN_CLASS, TAGS, Words
 from lingdrift.annotate.options import TaggerIdentity
-from lingdrift.annotate.packed import Linear, linear
+from lingdrift.annotate.tagger_network import accelerate
 from lingdrift.annotate.tokenizer import MAX_CHARS
 from lingdrift.errors import ModelError
 
 COMPONENTS = ("tok2vec", "tagger", "attribute_ruler", "sentencizer")
 _BATCH_WORDS = 1024
 _REMEMBERED_RULINGS = 20_000
+REMEMBERED_STRINGS = 30_000
 # spaCy's tokenizer takes quadratic time in a run without spaces: 8 seconds for 10,000 "!".
 _LONGEST_RUN = 100
 _LONG_RUN = re.compile(rf"(?<!\S)(?:https?://\S{{,2000}}?\w(?!\S)|(\S{{{_LONGEST_RUN}}})(\S+))")
@@ -28,24 +28,6 @@ _NOT_LATIN = re.compile(r"[^\W\d_\u0000-\u024f]")
 _LETTER = re.compile(r"[^\W\d_]")
 _OPEN = np.isin(TAGS, OPEN_CLASS)
 _TAG_INDEX = {tag: index for index, tag in enumerate(TAGS)}
-
-
-class _TorchProducts(NumpyOps):  # type: ignore[misc]
-    """Thinc's own matrix product is single-threaded, and was most of the tagger's time."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._linears: dict[tuple[int, tuple[int, ...]], Linear] = {}
-
-    def gemm(self, x: Any, y: Any, out: Any = None, trans1: bool = False, trans2: bool = False) -> Any:
-        if trans1 or not trans2 or out is not None:
-            return super().gemm(x, y, out, trans1, trans2)
-        key = (y.ctypes.data, y.shape)  # y is a layer's weights, which live as long as the tagger
-        if key not in self._linears:
-            self._linears[key] = linear(torch.tensor(y), torch.zeros(len(y)))
-        step = 16 if len(x) <= 64 else 128
-        rows = torch.nn.functional.pad(torch.from_numpy(x), (0, 0, 0, -len(x) % step))
-        return self._linears[key](rows)[: len(x)].numpy()
 
 
 class Tagger:
@@ -60,10 +42,7 @@ class Tagger:
             raise ModelError(
                 f"The spaCy pipeline in {folder} does not load ({error}). Delete it and run `lingdrift fetch`."
             ) from error
-        products = _TorchProducts()
-        for node in self._pipes["tok2vec"].model.walk():
-            if node.name == "maxout":
-                node.ops = products
+        accelerate(self._pipes["tok2vec"].model)
         meta = self._nlp.meta
         self.identity = TaggerIdentity(
             name=f"{meta['lang']}_{meta['name']}", version=meta["version"], components=COMPONENTS
@@ -71,19 +50,19 @@ class Tagger:
         self.stop_words = frozenset(self._nlp.Defaults.stop_words)
         self._foreign_words = frozenset(_foreign_function_words() - self.stop_words)
         self._rulings: dict[tuple[int, str], int] = {}
+        self._most_strings = len(self._nlp.vocab.strings) + REMEMBERED_STRINGS
 
     def __call__(self, texts: Sequence[str]) -> list[Words]:
         words: list[Words] = []
-        # Outside a zone, spaCy keeps every word it has ever seen.
-        with self._nlp.memory_zone():
-            batch: list[tuple[Doc, str, bool]] = []
-            size = 0
-            for index, text in enumerate(texts, 1):
-                batch.append(self._split(text))
-                size += len(batch[-1][0])
-                if size >= _BATCH_WORDS or index == len(texts):
-                    words += self._tag(batch)
-                    batch, size = [], 0
+        while len(words) < len(texts):
+            # Outside a zone, spaCy keeps every word for ever. The first ones are the common ones, and worth keeping.
+            with self._nlp.memory_zone() if len(self._nlp.vocab.strings) >= self._most_strings else nullcontext():
+                batch: list[tuple[Doc, str, bool]] = []
+                size = 0
+                while size < _BATCH_WORDS and len(words) + len(batch) < len(texts):
+                    batch.append(self._split(texts[len(words) + len(batch)]))
+                    size += len(batch[-1][0])
+                words += self._tag(batch)
         return words
 
     def _split(self, text: str) -> tuple[Doc, str, bool]:

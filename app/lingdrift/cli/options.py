@@ -27,7 +27,7 @@ def profile_folder(given: Path) -> Path:
 
 class Hardware(BaseModel):
     device: str = Field("auto", description="auto, cpu, cuda or cuda:N.")
-    precision: Precision = Field("auto", description="auto, bf16, fp16, fp32; or reference, for plain transformers.")
+    precision: Precision = Field("auto", description="auto, bf16, fp16, fp32, int8; or reference: plain transformers.")
     threads: int | None = Field(None, ge=1, le=1024, description="Default: the cores that this process may use.")
     tagger_processes: int | None = Field(None, ge=0, le=256, description="Default: up to 8 with a GPU, else none.")
     encoder: str | None = Field(None, description="A Hugging Face name or folder. Default: the profile's, or RoBERTa.")
@@ -83,7 +83,7 @@ class Predictions(BaseModel):
 
 
 class Method(Predictions):
-    fast: bool = Field(False, description="Run half of the encoder's layers: faster, a little less exact.")
+    fast: bool = Field(False, description="Two thirds of the encoder, in int8 where the CPU has it.")
     keep_case: bool = Field(False, description="Count `Good` and `good` as two words, as the paper does.")
     lexicon: Path | None = Field(None, description="A CoNLL-U treebank that says which words are content words.")
 

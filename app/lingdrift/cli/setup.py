@@ -59,6 +59,7 @@ def doctor(state: EngineSettings, hardware: Hardware) -> None:
 def _device(hardware: Hardware) -> Iterator[_Finding]:
     import torch
 
+    from lingdrift.annotate import int8, native
     from lingdrift.annotate.hardware import choose_device, choose_dtype, cpu_has_bf16
     from lingdrift.annotate.options import usable_cpus
 
@@ -66,7 +67,10 @@ def _device(hardware: Hardware) -> Iterator[_Finding]:
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else f"{usable_cpus()} CPU cores"
     yield "ok", f"{name}, {choose_dtype(hardware.precision, device)}, torch {torch.__version__}"
     if device.type == "cpu" and not cpu_has_bf16():
-        yield "note", "This CPU has no bf16, so the encoder runs at about half speed. `build --fast` makes up for it."
+        remedy = "`--precision int8` or `build --fast`" if int8.works() else "`build --fast`"
+        yield "note", f"This CPU has no bf16, so the encoder runs at about half speed. Consider {remedy}."
+    if device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512" and not native.compiled():
+        yield "note", "lingdrift was installed without a C compiler, so it is slower and has no int8."
 
 
 def _models(hardware: Hardware, profiles: Path) -> Iterator[_Finding]:
