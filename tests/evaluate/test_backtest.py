@@ -1,3 +1,4 @@
+import datasets
 import pytest
 
 import lingdrift
@@ -40,6 +41,14 @@ def test_it_tells_a_real_difference_from_none(backtest):
 def test_each_way_of_slicing_covers_every_row(backtest):
     assert len(backtest.error_analysis) == 6
     assert all(sum(part.examples for part in parts) == 1200 for parts in backtest.error_analysis.values())
+
+
+def test_a_dataset_is_read_by_the_names_of_its_classes(profile_path, scorer):
+    rows, names = DOMAINS["worse"], ["positive", "negative"]
+    numbered = datasets.Dataset.from_list([row | {"label": names.index(row["label"])} for row in rows])
+    dataset = numbered.cast_column("label", datasets.ClassLabel(names=names))
+    (domain,) = lingdrift.backtest(profile_path, {"worse": dataset}).domains
+    assert domain.accuracy == scorer.summarize(dataset).observed_accuracy == pytest.approx(corpus.accuracy_of(rows))
 
 
 def test_a_file_with_no_truth_is_refused(profile_path):

@@ -3,10 +3,13 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 import lingdrift
 from lingdrift import BuildOptions, InputError, Profile, ProfileError, Runtime
+from lingdrift.annotate import int8
 from lingdrift.profile import folder
+from lingdrift.profile.shard import Shard
 from lingdrift.scoring import training
 from tests.support import corpus
 from tests.support.profiles import assert_same_profile
@@ -36,6 +39,15 @@ def test_without_validation_a_slice_of_training_sets_the_percentiles(build, anno
     assert result.p_correct is None and result.estimator is None
     assert 0 <= result.percentile["vocabulary"] <= 1
     assert "--validation" in warnings(profile)
+
+
+def test_a_held_out_text_that_repeats_is_kept_once_and_counted_every_time(tmp_path, tiny_encoder, files):
+    runtime = Runtime(encoder=tiny_encoder)
+    lingdrift.build_shard(TRAIN[:40] * 25, 1, 1, out=tmp_path / "shard", runtime=runtime)
+    held_out = Shard.load(tmp_path / "shard").held_out
+    assert len(held_out) == 25 * len(held_out.counts) == 25 * len({example.digest for example in held_out}) > 0
+    assert lingdrift.merge([tmp_path / "shard"], out=tmp_path / "a").manifest.normal.examples == len(held_out)
+    assert lingdrift.merge([tmp_path / "shard"], files.validation, out=tmp_path / "b").manifest.training.rows == 1000
 
 
 def test_validation_rows_that_training_has_are_set_aside(build, caplog):
@@ -152,7 +164,9 @@ def test_fast_mode_is_recorded_and_used_for_scoring(tmp_path, tiny_encoder):
     lingdrift.build(TRAIN, out=tmp_path / "p", options=BuildOptions(fast=True), runtime=Runtime(encoder=tiny_encoder))
     scorer = lingdrift.load(tmp_path / "p")
     assert scorer.profile.manifest.recipe.fast and scorer.annotator.encoder.identity.layers == 2
-    assert 0 < scorer.score(TRAIN[0]["text"]).drift["semantic"] < 1
+    assert ("int8" in scorer.annotator.encoder.network.description) == (int8.works() and not torch.cuda.is_available())
+    elsewhere = lingdrift.load(tmp_path / "p", Runtime(precision="reference"))
+    assert scorer.score(TRAIN[0]).drift == pytest.approx(elsewhere.score(TRAIN[0]).drift, abs=0.002)
 
 
 def test_a_hugging_face_classifier_supplies_predictions_and_embeddings(build, real):

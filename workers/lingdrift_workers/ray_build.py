@@ -46,7 +46,7 @@ class _ShardMaker:
         self._task, recipe = task, task.whole.recipe
         self._train = training_source(task.files, task.reading)
         self._annotator = annotator_for(recipe, task.runtime, "The driver's part")
-        self._classifier = Classifier(task.whole.model, task.runtime) if task.whole.model else None
+        self._classifier = Classifier.if_named(task.whole.model, task.runtime)
 
     def __call__(self, row: dict[str, Any]) -> list[dict[str, Any]]:
         extent = self._task.whole.model_copy(update={"index": int(row["index"]), "count": self._task.shards})

@@ -30,8 +30,8 @@ class _Run:
         recipe = self.profile.manifest.recipe
         recipe.class_map |= class_map(predictions.classes())
         self.source = lingdrift.Source(files, reading.options(), ignore=("timestamp", "segment", "profile", "record"))
-        self._classifier = Classifier(predictions.model, self._runtime) if predictions.model else None
-        census = Census(self.source, recipe.class_map, self._classifier.classes if self._classifier else None)
+        self._classifier = Classifier.if_named(predictions.model, self._runtime)
+        census = Census(self.source, recipe.class_map, self._classifier)
         census.require_known(self.profile.manifest.classes)
         self.source.require_named_columns()
         self.rows = census.rows

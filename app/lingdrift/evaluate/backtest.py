@@ -45,9 +45,10 @@ def backtest(
         sources = {(source := validation_source(data, options.reading)).name: source for data in listed}
     if not sources:
         raise InputError("A backtest takes at least one labelled file.")
-    names = recipe.class_map | class_map(options.classes)
-    classifier = Classifier(options.model, runtime) if options.model else None
-    censuses = {name: Census(s, names, classifier.classes if classifier else None) for name, s in sources.items()}
+    given = class_map(options.classes)
+    names = {name: recipe.class_map | profile.known_names(s.class_names) | given for name, s in sources.items()}
+    classifier = Classifier.if_named(options.model, runtime)
+    censuses = {name: Census(source, names[name], classifier) for name, source in sources.items()}
     for name, census in censuses.items():
         census.require_outcomes()
         census.require_known(profile.manifest.classes)
@@ -58,8 +59,8 @@ def backtest(
 
     trials, lengths = {}, []
     with closing(annotator_for(recipe, runtime, profile.name)) as annotator:
-        bench = Bench(profile.reference, annotator, names, classifier)
         for name, source in sources.items():
+            bench = Bench(profile.reference, annotator, names[name], classifier)
             measured = bench.measure(source, censuses[name].rows, name)
             rows = measured.labelled(profile.manifest.classes, profile.probe)
             known = ~np.isnan(rows.correct)

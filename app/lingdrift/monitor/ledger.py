@@ -14,6 +14,7 @@ from lingdrift.monitor.store import Space, key
 from lingdrift.scoring.scorer import Scored
 
 CLOCK_SLACK = 60  # seconds that a sender's clock may be ahead without a flag
+_KEPT_CHARS = 2000
 
 
 class Receipt(NamedTuple):
@@ -96,7 +97,7 @@ class Ledger:
             prediction=example.prediction,
             rank=scored.rank,
         )
-        kept = self._kept(scored)
+        kept = kept_of(scored, words=self._policy.keep_words, text=self._policy.keep_text)
         for name in layout.segments_of(record):
             newest = max(time, segments[name]["newest"]) if name in segments else time
             segments[name] = Activity(newest=newest, received=self._now, revision="")
@@ -108,16 +109,6 @@ class Ledger:
         if truth := early or own:
             self._judge(record, truth)
         return Receipt(True, flags)
-
-    def _kept(self, scored: Scored) -> Kept | None:
-        if (marks := scored.marks) is None:
-            return None
-        if not self._policy.keep_words:
-            marks = Marks(words=[], constructions=marks["constructions"], senses={})
-        if self._policy.keep_text:
-            pair = scored.example.text_pair
-            return Kept(marks=marks, text=scored.example.text[:2000], text_pair=pair and pair[:2000])
-        return Kept(marks=marks)
 
     def _judge(self, record: Record, truth: Truth) -> None:
         self._move(record, layout.truth_terms(record), -1)
@@ -149,6 +140,18 @@ class Ledger:
         self._head["early_labels"] -= 1
         truth: Truth = early["truth"]
         return truth
+
+
+def kept_of(scored: Scored, *, words: bool, text: bool) -> Kept | None:
+    """What an example leaves for explanations."""
+    if (marks := scored.marks) is None:
+        return None
+    if not words:
+        marks = Marks(words=[], constructions=marks["constructions"], senses={})
+    if not text:
+        return Kept(marks=marks)
+    pair = scored.example.text_pair
+    return Kept(marks=marks, text=scored.example.text[:_KEPT_CHARS], text_pair=pair and pair[:_KEPT_CHARS])
 
 
 def _own_truth(example: Example) -> Truth | None:

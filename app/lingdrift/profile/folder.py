@@ -20,7 +20,7 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 TABLES = "tables.safetensors"
 DIGESTS = "digests.bin"  # a 64-bit hash of each training text, to find those that recur in validation
-HELD_OUT = "held_out.jsonl"  # in a shard only
+HELD_OUT = "held_out.json"  # in a shard only
 _AGAIN = "Restore it from a copy, or build it again."
 
 

@@ -75,6 +75,11 @@ class Profile:
     reference: Reference
     probe: Probe
 
+    def known_names(self, numbered: Mapping[str, str]) -> dict[str, str]:
+        """A dataset's names for its numbered classes, as this profile spells them; none, if it goes by number."""
+        named = {number: self.manifest.recipe.class_map.get(name, name) for number, name in numbered.items()}
+        return named if set(named.values()) & set(self.manifest.classes) else {}
+
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a profile's folder. No model is loaded."""

@@ -1,8 +1,11 @@
 """Part of a build: the sums over some of the training rows. A checkpoint is an unfinished shard."""
 
+import json
 import shutil
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import Self
 
@@ -33,11 +36,29 @@ class Extent(BaseModel):
     count: int
 
 
+@dataclass(frozen=True)
+class Slice:
+    """The held-out training rows. A row that repeats is kept once, with its count."""
+
+    counts: dict[str, int]  # by the row as JSON
+
+    @classmethod
+    def of(cls, examples: Iterable[Example]) -> Self:
+        return cls(Counter(example.model_dump_json(exclude_defaults=True) for example in examples))
+
+    def __len__(self) -> int:
+        return sum(self.counts.values())
+
+    def __iter__(self) -> Iterator[Example]:
+        for row, count in self.counts.items():
+            yield from repeat(Example.model_validate_json(row), count)
+
+
 @dataclass
 class Shard:
     extent: Extent
     statistics: Statistics
-    held_out: list[Example]
+    held_out: Slice
     digests: Path  # of every training row, as 64-bit integers
     chunks_done: int = 0
     finished: bool = False
@@ -47,16 +68,14 @@ class Shard:
         with folder.writing(path, "shard", content) as scratch:
             folder.write_tables(scratch, self.statistics.tables())
             shutil.copyfile(self.digests, scratch / folder.DIGESTS)
-            lines = (example.model_dump_json(exclude_defaults=True) + "\n" for example in self.held_out)
-            (scratch / folder.HELD_OUT).write_text("".join(lines), encoding="utf-8")
+            (scratch / folder.HELD_OUT).write_text(json.dumps(self.held_out.counts))
 
     @classmethod
     def load(cls, path: Path, into: Statistics | None = None) -> Self:
         stored = folder.read_manifest(path, "shard")
         statistics = into or Statistics()
         statistics.add(folder.read_tables(path, stored))
-        with (path / folder.HELD_OUT).open("rb") as lines:
-            held_out = [Example.model_validate_json(line) for line in lines]
+        held_out = Slice(json.loads((path / folder.HELD_OUT).read_bytes()))
         extent = Extent.model_validate(stored)
         return cls(extent, statistics, held_out, path / folder.DIGESTS, stored["chunks_done"], stored["finished"])
 

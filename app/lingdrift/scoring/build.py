@@ -1,12 +1,14 @@
 """Making a profile, in one go or from shards."""
 
 import logging
+import math
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +33,7 @@ from lingdrift.profile.summary import inspect
 from lingdrift.scoring.fitting import Bench, Measured, calibration_of, with_outcomes
 from lingdrift.scoring.progress import chunks
 from lingdrift.scoring.scorer import annotator_for
-from lingdrift.scoring.survey import HeldOut, read_digests, survey_training, survey_validation
+from lingdrift.scoring.survey import MOST_VALIDATION, HeldOut, read_digests, survey_training, survey_validation
 from lingdrift.scoring.training import checkpoint_path, observe, train_shard
 from lingdrift.stats.tally import Table
 
@@ -46,7 +48,7 @@ _UNUSED_IN_TRAINING = (*UNUSED_FIELDS, "prediction", "probabilities", "confidenc
 class BuildOptions:
     """The choices that shape a profile."""
 
-    fast: bool = False  # run half of the encoder's layers
+    fast: bool = False  # two thirds of the encoder's layers, in int8 where the CPU has it
     keep_case: bool = False
     lexicon: Place | None = None  # a CoNLL-U treebank that says which words are content words
     model: str | None = None  # a Hugging Face classifier to supply predictions and embeddings
@@ -103,12 +105,11 @@ def merge(
         raise InputError("There are no shards to merge.")
     shard = Shard.merged([Path(path) for path in shards])
     recipe, corpus = shard.extent.recipe, shard.extent.corpus
-    classifier = Classifier(shard.extent.model, runtime) if shard.extent.model else None
+    classifier = Classifier.if_named(shard.extent.model, runtime)
     held_out = None
     if validation is not None:
         source = validation_source(validation, options.reading)
-        classes = classifier.classes if classifier else None
-        held_out = survey_validation(source, recipe.class_map, read_digests(shard.digests), corpus.labels, classes)
+        held_out = survey_validation(source, recipe.class_map, read_digests(shard.digests), corpus.labels, classifier)
     lexicon = _Lexicon.read(options.lexicon)
     with closing(annotator_for(recipe, runtime, str(shards[0]))) as annotator:
         return _finish(shard, held_out, lexicon, annotator, classifier, out)
@@ -170,11 +171,10 @@ class Job:
         with tempfile.TemporaryDirectory(prefix="lingdrift-") as scratch:
             digests = Path(scratch, "digests")
             corpus = survey_training(source, names, digests)
-            classifier = Classifier(options.model, runtime) if options.model else None
-            classes = classifier.classes if classifier else None
+            classifier = Classifier.if_named(options.model, runtime)
             held_out = None
             if others:
-                held_out = survey_validation(others[0], names, read_digests(digests), corpus.labels, classes)
+                held_out = survey_validation(others[0], names, read_digests(digests), corpus.labels, classifier)
                 source.require_named_columns(*others)
             else:
                 source.require_named_columns(only=("text", "text_pair", "label", "embedding"))
@@ -234,7 +234,10 @@ def _finish(
     )
     bench = Bench(Reference(tables, training.rows, recipe.keep_case), annotator, recipe.class_map, classifier)
     validated = bench.measure(held_out, held_out.rows, "Validation") if held_out else Measured()
-    usual = validated if enough else bench.measure(shard.held_out, len(shard.held_out), "Held-out training text")
+    usual = validated
+    if not enough:
+        step = math.ceil(len(shard.held_out) / MOST_VALIDATION)  # over 1 only where its texts repeat
+        usual = bench.measure(islice(shard.held_out, 0, None, step), len(shard.held_out) // step, "Held-out text")
     manifest, tables["probe"] = fitted(recipe, training, tables, validated, usual, held_out)
     return write(out, manifest, tables, shard.digests)
 

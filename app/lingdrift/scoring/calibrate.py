@@ -55,17 +55,16 @@ def calibrate(
     source = validation_source(validation, options.reading)
     names = old.recipe.class_map | source.class_names | class_map(options.classes)
     recipe = old.recipe.model_copy(update={"class_map": names})
-    classifier = Classifier(options.model, runtime) if options.model else None
-    classes = classifier.classes if classifier else None
+    classifier = Classifier.if_named(options.model, runtime)
     held_out = survey_validation(
-        source, names, read_digests(path / folder.DIGESTS), tables["probe_classes"].keys, classes
+        source, names, read_digests(path / folder.DIGESTS), tables["probe_classes"].keys, classifier
     )
     source.require_named_columns()
     if held_out.rows < FEWEST_ROWS:
         raise InputError(f"{source.name} has {held_out.rows} rows that are not in training. It takes {FEWEST_ROWS}.")
     others = [validation_source(domain, options.reading) for domain in domains]
     for other in others:
-        if (count := Census(other, names, classes).outcomes) < FEWEST_EXAMPLES:
+        if (count := Census(other, names, classifier).outcomes) < FEWEST_EXAMPLES:
             raise InputError(
                 f"{other.name} has {count} rows with a label and a prediction. It takes {FEWEST_EXAMPLES}."
             )

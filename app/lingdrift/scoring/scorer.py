@@ -66,14 +66,12 @@ class Scorer:
 
     def pipe(self, data: Data | Source) -> Iterator[Result]:
         """Results in input order, a chunk at a time, for a file, list, DataFrame, dataset or generator."""
-        for chunk in chunks(as_source(data, ignore=["timestamp"], once=True)):
-            yield from (scored.result for scored in self.observe(chunk))
+        return (scored.result for scored in self._stream(data))
 
     def summarize(self, data: Data | Source) -> Window:
         """All of the data as one window."""
         total = Total()
-        for chunk in chunks(as_source(data, ignore=["timestamp"], once=True)):
-            total.add(self.observe(chunk))
+        total.add(self._stream(data))
         return self.profile.gauge.window(total.sums)
 
     def observe(self, examples: Sequence[Example], *, marks: bool = False) -> list[Scored]:
@@ -118,6 +116,12 @@ class Scorer:
             own = self.profile.reference.causes.marks(annotations[index], example.joined) if marks else None
             scored.append(Scored(example, result, terms, own, rank))
         return scored
+
+    def _stream(self, data: Data | Source) -> Iterator[Scored]:
+        source = as_source(data, ignore=["timestamp"], once=True)
+        names = self.profile.known_names(source.class_names)
+        for chunk in chunks(source):
+            yield from self.observe([example.renamed(names) for example in chunk])
 
     def _result(self, example: Example, measurement: Measurement) -> Result:
         normal = self.profile.manifest.normal

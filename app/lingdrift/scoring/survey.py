@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lingdrift.annotate.classifier import Classifier
 from lingdrift.errors import InputError
 from lingdrift.examples.example import Example
 from lingdrift.examples.limits import MAX_CLASSES
@@ -84,10 +85,9 @@ def survey_validation(
     class_map: Mapping[str, str],
     training_digests: Iterable[np.ndarray],
     training_labels: Collection[str],
-    model_classes: Collection[str] | None,
+    classifier: Classifier | None,
 ) -> HeldOut:
-    """`model_classes` are those of a classifier that is going to supply the predictions."""
-    census = Census(validation, class_map, model_classes)
+    census = Census(validation, class_map, classifier)
     census.require_outcomes()
     _require_overlap("training labels", training_labels, "validation predictions", census.predictions)
     digests = np.fromiter((example.digest for example in validation), np.int64)
@@ -106,16 +106,19 @@ def read_digests(path: Path) -> Iterator[np.ndarray]:
 
 
 class Census:
-    """The classes in a file. Reading it checks every row, and that labels and predictions speak alike."""
+    """The classes in a file. Reading it checks every row, and that labels and predictions speak alike.
 
-    def __init__(self, source: Source, class_map: Mapping[str, str], model_classes: Collection[str] | None) -> None:
+    With a `classifier`, the predictions are those that it is going to supply.
+    """
+
+    def __init__(self, source: Source, class_map: Mapping[str, str], classifier: Classifier | None) -> None:
         self.name, self.rows, self.outcomes = source.name, 0, 0
         self.labels, self.predictions = Counter[str](), Counter[str]()
         for example in source:
             example = example.renamed(class_map)
             self.rows += 1
-            self.outcomes += (example.label if model_classes else example.outcome) is not None
-            self.labels.update([example.label] if example.label and (model_classes or example.correct is None) else [])
+            self.outcomes += (example.label if classifier else example.outcome) is not None
+            self.labels.update([example.label] if example.label and (classifier or example.correct is None) else [])
             self.predictions.update([example.prediction] if example.prediction else [])
             if max(len(self.labels), len(self.predictions)) > MAX_CLASSES:
                 raise InputError(
@@ -123,8 +126,8 @@ class Census:
                 )
         if not self.rows:
             raise InputError(f"{self.name} holds no examples.")
-        if model_classes:
-            self.predictions = Counter(class_map.get(name, name) for name in model_classes)
+        if classifier:
+            self.predictions = Counter(class_map.get(name, name) for name in classifier.classes)
         # One class on each side may be an honest, if unlucky, handful of rows.
         if self.rows > 1 and len(self.labels) + len(self.predictions) > 2:
             _require_overlap(f"labels of {self.name}", self.labels, "predictions", self.predictions)

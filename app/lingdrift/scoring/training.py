@@ -12,7 +12,7 @@ from lingdrift.errors import ProfileError
 from lingdrift.examples.example import Example
 from lingdrift.examples.source import Source
 from lingdrift.profile.recipe import Recipe
-from lingdrift.profile.shard import Extent, Shard, extent_matches
+from lingdrift.profile.shard import Extent, Shard, Slice, extent_matches
 from lingdrift.profile.statistics import Statistics
 from lingdrift.scoring.progress import CHUNK, chunks, tracked
 
@@ -62,8 +62,8 @@ def train_shard(
     return shard
 
 
-def _held_out(train: Source, extent: Extent) -> list[Example]:
-    return [example for example in train if example.digest < extent.corpus.held_out_below]
+def _held_out(train: Source, extent: Extent) -> Slice:
+    return Slice.of(example for example in train if example.digest < extent.corpus.held_out_below)
 
 
 def _resumed(checkpoint: Path | None, extent: Extent) -> Shard | None:

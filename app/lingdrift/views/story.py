@@ -12,6 +12,7 @@ from lingdrift.monitor import alarms
 from lingdrift.monitor.explanation import explain_window
 from lingdrift.monitor.history import MOST_POINTS, rolling
 from lingdrift.monitor.layout import Kept
+from lingdrift.monitor.ledger import kept_of
 from lingdrift.monitor.policy import Policy
 from lingdrift.monitor.reports import History, WindowExplanation
 from lingdrift.profile.profile import Profile
@@ -40,10 +41,8 @@ def tell(profile: Profile, source: str, rows: int, batch: Iterable[Scored], *, k
     draw, before = random.Random(0), Terms()
     for number, scored in enumerate(batch, 1):
         total.add([scored])
-        if scored.marks and draw.random() * rows < _TEXTS_EXAMINED:
-            own = kept[scored.example.digest] = Kept(marks=scored.marks)
-            if keep_text:
-                own["text"] = scored.example.text[:2000]
+        if draw.random() * rows < _TEXTS_EXAMINED and (own := kept_of(scored, words=True, text=keep_text)):
+            kept[scored.example.digest] = own
         if number % step == 0 or number == rows:
             buckets.append((number, {k: v - before.get(k, 0.0) for k, v in total.sums.items() if k != "repeats"}))
             before = dict(total.sums)
