@@ -18,7 +18,7 @@ import lingdrift
 from benchmarks.common import Row
 from benchmarks.timing import Race
 
-CLIENTS, ROUNDS, SINGLES, OVERLOAD_SECONDS = 32, 5, 60, 25
+CLIENTS, ROUNDS, SINGLES, OVERLOAD_SECONDS = 32, 9, 100, 25
 
 
 class Link:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -117,6 +120,24 @@ def test_threads_respect_a_containers_quota(tmp_path):
     assert usable_cpus(tmp_path) == 1
     (tmp_path / "cpu.max").write_text("max 100000\n")
     assert usable_cpus(tmp_path) == unlimited
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it is about GNU OpenMP")
+def test_loading_leaves_no_openmp_team_to_slow_the_thread_that_scores(tiny_encoder):
+    code = f"""if True:
+        import os, time, torch, lingdrift
+        from lingdrift.annotate.annotator import Annotator
+
+        def threads():
+            time.sleep(0.5)
+            return len(os.listdir("/proc/self/task"))
+
+        Annotator({tiny_encoder!r}, lingdrift.Runtime(device="cpu", threads=2))
+        loaded = threads()
+        torch.ones(1_000_000).sum()
+        assert threads() == loaded + 1
+    """
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=300)
 
 
 @pytest.mark.gpu

@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import wait
 
 import pytest
 
@@ -51,3 +52,15 @@ def test_a_full_backlog_refuses_and_closing_finishes_what_was_accepted(busy):
     assert accepted.result(0) == list("abcdefg") and batcher.backlog == 0
     with pytest.raises(UnavailableError):
         batcher.submit(examples("z"))
+
+
+def test_callers_that_come_straight_back_share_a_batch_with_those_waiting(busy, monkeypatch):
+    monkeypatch.setattr("lingdrift.scoring.batcher._LINGER", 1e9)
+    batcher, batches, free, _ = busy
+    answered = [batcher.submit(examples(name)) for name in "abc"]
+    waiting = batcher.submit(examples("z"))
+    free.set()
+    assert [future.result(60) for future in answered] == [["a"], ["b"], ["c"]]
+    assert not wait([waiting], 0.2).done
+    batcher.submit(examples("d", "e")).result(60)
+    assert batches == ["!", "abc", "zde"]

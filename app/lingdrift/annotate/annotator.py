@@ -1,12 +1,9 @@
 """The tagger and the encoder as one step: each example goes through each of them once."""
 
-import ctypes
-import sys
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from weakref import ref
 
@@ -15,6 +12,7 @@ import numpy as np
 from lingdrift.annotate.annotation import Annotation, Focus, Request
 from lingdrift.annotate.cache import AnnotationCache
 from lingdrift.annotate.fetch import find_tagger
+from lingdrift.annotate.leftovers import release_freed_memory, release_idle_threads
 from lingdrift.annotate.options import Runtime, usable_cpus
 
 REMEMBERED_TOKENS = 100_000  # about 15 MB
@@ -47,7 +45,8 @@ class Annotator:
         self._recent: OrderedDict[_Key, Annotation] = OrderedDict()
         self._recent_tokens = 0
         self._lock = threading.Lock()
-        _release_freed_memory()
+        release_freed_memory()
+        release_idle_threads()
 
     @cached_property
     def everything(self) -> Focus:
@@ -100,10 +99,3 @@ class Annotator:
         self._recent_tokens += len(annotation.tokens.ids) + _TOKENS_PER_ENTRY
         while self._recent_tokens > self.remembered_tokens:
             self._recent_tokens -= len(self._recent.popitem(last=False)[1].tokens.ids) + _TOKENS_PER_ENTRY
-
-
-def _release_freed_memory() -> None:
-    """Converting the weights leaves glibc holding hundreds of megabytes that nothing uses."""
-    if sys.platform == "linux":
-        with suppress(OSError, AttributeError):
-            ctypes.CDLL(None).malloc_trim(0)

@@ -35,7 +35,7 @@ class TaggerIdentity(BaseModel):
 
 @dataclass(frozen=True)
 class Runtime:
-    """How and where the models run. No choice here moves a drift score by more than rounding, which is coarsest in int8."""
+    """How and where the models run. No choice here moves a drift score by more than rounding."""
 
     device: str = "auto"
     precision: Precision = "auto"

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import lingdrift
+from lingdrift.annotate.leftovers import release_idle_threads
 from lingdrift.annotate.options import DEFAULT_ENCODER
 from lingdrift.cli.options import Hardware
 from lingdrift.cli.program import option
@@ -49,6 +50,7 @@ def demo(
         annotator = Annotator(hardware.encoder or DEFAULT_ENCODER, hardware.runtime())
         state = EngineSettings(profiles=Path(scratch, PROFILE), store=str(Path(scratch, "state.db")))
         profile = lingdrift.build(train, validation, out=state.profiles, annotator=annotator)
+        release_idle_threads()
         engine = state.open(Policy(keep_text=True), hardware.runtime(), annotator)
         url, stop = server.url_of(listener), stop_signal()
         print(

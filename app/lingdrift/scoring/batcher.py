@@ -1,6 +1,7 @@
-"""One thread for the model. There is no timer: a batch is what waits when the model comes free."""
+"""One thread for the model. A batch is what waits when the model comes free, so a lone request never waits."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -13,6 +14,7 @@ from lingdrift.examples.result import Result
 
 Outcome = Result | Exception
 Process = Callable[[Sequence[Example]], Sequence[Outcome]]
+_LINGER = 0.15  # at most, as a share of the last batch's time
 
 
 def estimated_tokens(example: Example) -> int:
@@ -62,15 +64,29 @@ class Batcher:
 
     def _run(self) -> None:
         while batch := self._next_batch():
+            started = time.monotonic()
             try:
                 outcomes = self._process([example for _, example in batch])
             except Exception as error:
                 outcomes = [error] * len(batch)
             for (request, _), outcome in zip(batch, outcomes, strict=True):
                 request.outcomes.append(outcome)
-            for request in {id(request): request for request, _ in batch}.values():
-                if not request.waiting:
-                    request.future.set_result(request.outcomes)
+            answered = {id(request): request for request, _ in batch if not request.waiting}.values()
+            expected = len(self._requests) + len(answered)
+            for request in answered:
+                request.future.set_result(request.outcomes)
+            if len(answered) > 1:
+                self._linger(expected, _LINGER * (time.monotonic() - started))
+
+    def _linger(self, requests: int, seconds: float) -> None:
+        """Callers that were just answered often send again at once.
+
+        Starting without them would split them into two crowds that take turns, each filling half a batch.
+        """
+        with self._changed:
+            self._changed.wait_for(
+                lambda: len(self._requests) >= requests or self.backlog >= self._batch_tokens or self._closed, seconds
+            )
 
     def _next_batch(self) -> list[tuple[_Request, Example]]:
         """Requests take turns, so that a large one does not hold up the single examples behind it."""

@@ -1,0 +1,27 @@
+"""Giving back what loading a model leaves behind. Neither step is needed off Linux, nor imports torch."""
+
+import ctypes
+import sys
+from contextlib import suppress
+
+_OMP_PAUSE_SOFT = 1
+
+
+def release_freed_memory() -> None:
+    """Converting the weights leaves glibc holding hundreds of megabytes that nothing uses."""
+    _call("malloc_trim", 0)
+
+
+def release_idle_threads() -> None:
+    """End the calling thread's OpenMP team. It gets a new one if it runs a model again.
+
+    Each thread that has run torch keeps a team. Once those outnumber the cores, GNU OpenMP puts its threads to
+    sleep between any two steps, and the thread that scores has to wake them hundreds of times a batch.
+    """
+    _call("omp_pause_resource_all", _OMP_PAUSE_SOFT)
+
+
+def _call(name: str, argument: int) -> None:
+    if sys.platform == "linux":
+        with suppress(OSError, AttributeError):
+            getattr(ctypes.CDLL(None), name)(argument)
