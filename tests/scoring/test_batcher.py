@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import wait
+from types import SimpleNamespace
 
 import pytest
 
@@ -25,7 +26,7 @@ def busy():
             raise RuntimeError
         return list(batches[-1])
 
-    batcher = Batcher(process, batch_tokens=30, backlog_tokens=60)
+    batcher = Batcher(process, batch_tokens=30, backlog_tokens=60, backlog_seconds=1e9)
     first = batcher.submit(examples("!"))
     started.wait(60)
     yield batcher, batches, free, first
@@ -52,6 +53,35 @@ def test_a_full_backlog_refuses_and_closing_finishes_what_was_accepted(busy):
     assert accepted.result(0) == list("abcdefg") and batcher.backlog == 0
     with pytest.raises(UnavailableError):
         batcher.submit(examples("z"))
+
+
+def test_the_queues_work_is_never_refused_and_crowds_no_one_out(busy):
+    batcher, _, free, _ = busy
+    queued = [batcher.submit(examples(*"abcdefg"), patient=True) for _ in range(2)]
+    live = batcher.submit(examples("z"))
+    assert batcher.backlog == 10
+    free.set()
+    assert [future.result(60) for future in (*queued, live)] == [list("abcdefg"), list("abcdefg"), ["z"]]
+    assert batcher.backlog == 0
+
+
+def test_a_slow_model_refuses_by_the_wait_long_before_the_token_limit(monkeypatch):
+    now, turns = [0.0], threading.Semaphore(1)
+    monkeypatch.setattr("lingdrift.scoring.batcher.time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    def process(batch):
+        turns.acquire(timeout=60)
+        now[0] += len(batch)  # a second for each
+        return batch
+
+    batcher = Batcher(process, batch_tokens=30, backlog_tokens=10_000, backlog_seconds=8)
+    batcher.submit(examples(*"abc")).result(60)
+    batcher.submit(examples(*"abcdefg"))
+    batcher.submit(examples(*"hijkl"))
+    with pytest.raises(OverloadedError):
+        batcher.submit(examples("z"))
+    turns.release(10)
+    batcher.close()
 
 
 def test_callers_that_come_straight_back_share_a_batch_with_those_waiting(busy, monkeypatch):

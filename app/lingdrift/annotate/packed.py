@@ -33,6 +33,14 @@ def rounded_rows(count: int) -> int:
     return max(step, -(-count // step) * step)
 
 
+def _compact(table: Tensor) -> Tensor:
+    """RoBERTa was trained in fp16, so its largest table fits in half the memory with no loss."""
+    lossless = table.dtype == torch.float32 and all(
+        torch.equal(part.half().float(), part) for part in table.split(1024)
+    )
+    return table.half() if lossless else table
+
+
 class PackedRoberta:
     def __init__(
         self,
@@ -51,7 +59,7 @@ class PackedRoberta:
         self._heads, self._width = config["num_attention_heads"], config["hidden_size"]
         self._first_position = config.get("pad_token_id", 1) + 1
         kernels = choose_kernels(device, self._dtype, self._width, self._heads)
-        self._words = self._weight("embeddings.word_embeddings.weight", self._dtype)
+        self._words = _compact(self._weight("embeddings.word_embeddings.weight", self._dtype))
         self._positions = self._weight("embeddings.position_embeddings.weight")
         self._positions += self._weight("embeddings.token_type_embeddings.weight")[0]
         self._embedding_norm = self._norm("embeddings")

@@ -17,8 +17,8 @@ class Transformers:
 
         transformers.logging.set_verbosity_error()  # a pre-training head that goes unused is no news
         transformers.logging.disable_progress_bar()
-        self._model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32).to(device).eval()
-        self._layers, self._middle = layers, middle
+        model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32, num_hidden_layers=layers)
+        self._model, self._middle = model.to(device).eval(), middle
         self.device, self.description = device, f"{device}, float32, transformers"
 
     def forward(self, batch: Sequence[Tokens], rows: Tensor) -> Hidden:
@@ -30,4 +30,4 @@ class Transformers:
             inputs["token_type_ids"] = pad_sequence([torch.from_numpy(t.types) for t in batch], True).to(self.device)
         states = self._model(**inputs, attention_mask=mask, output_hidden_states=True).hidden_states
         real = mask.bool()
-        return Hidden(states[self._middle][real], (states[self._layers] + states[self._layers - 1])[real][rows])
+        return Hidden(states[self._middle][real], (states[-1] + states[-2])[real][rows])

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from statistics import median
 
 from lingdrift.annotate.annotation import MAX_ITEMS
 from lingdrift.errors import OverloadedError, UnavailableError
@@ -24,31 +25,37 @@ def estimated_tokens(example: Example) -> int:
 @dataclass
 class _Request:
     waiting: deque[Example]
+    patient: bool
     future: Future[list[Outcome]] = field(default_factory=Future)
     outcomes: list[Outcome] = field(default_factory=list)
 
 
 class Batcher:
-    def __init__(self, process: Process, batch_tokens: int, backlog_tokens: int) -> None:
-        self._process, self._batch_tokens, self._backlog_tokens = process, batch_tokens, backlog_tokens
+    def __init__(self, process: Process, batch_tokens: int, backlog_tokens: int, backlog_seconds: float) -> None:
+        self._process, self._batch_tokens = process, batch_tokens
+        self._backlog_tokens, self._backlog_seconds = backlog_tokens, backlog_seconds
+        self._paces: deque[float] = deque(maxlen=9)  # seconds a token, in the last full batches
         self._requests: deque[_Request] = deque()
-        self.backlog = 0  # tokens
+        self.backlog = 0  # tokens, of the requests that are not patient
         self._closed = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="model", daemon=True)
         self._thread.start()
 
-    def submit(self, examples: Sequence[Example], *, always: bool = False) -> Future[list[Outcome]]:
-        """All or none are accepted. One request may overshoot the limit, or a large one could never get in."""
-        request = _Request(deque(examples))
+    def submit(self, examples: Sequence[Example], *, patient: bool = False) -> Future[list[Outcome]]:
+        """All or none are accepted. One request may overshoot the limit, or a large one could never get in.
+
+        A `patient` one, from the queue, is never refused, and never the reason why another is.
+        """
+        request = _Request(deque(examples), patient)
         request.future.set_running_or_notify_cancel()  # accepted work is done even if the caller goes away
         with self._changed:
             if self._closed:
                 raise UnavailableError("The service is stopping. Send this to another replica, or again soon.")
-            if self.backlog >= self._backlog_tokens and not always:
+            if not patient and self._is_full():
                 raise OverloadedError("Too much is waiting for the encoder. Retry soon, or use /ingest.")
             if examples:
-                self.backlog += sum(map(estimated_tokens, examples))
+                self.backlog += 0 if patient else sum(map(estimated_tokens, examples))
                 self._requests.append(request)
                 self._changed.notify()
             else:
@@ -62,6 +69,10 @@ class Batcher:
             self._changed.notify()
         self._thread.join()
 
+    def _is_full(self) -> bool:
+        wait = self.backlog * median(self._paces or [0])
+        return self.backlog >= self._backlog_tokens or wait >= self._backlog_seconds
+
     def _run(self) -> None:
         while batch := self._next_batch():
             started = time.monotonic()
@@ -69,6 +80,10 @@ class Batcher:
                 outcomes = self._process([example for _, example in batch])
             except Exception as error:
                 outcomes = [error] * len(batch)
+            seconds, tokens = time.monotonic() - started, sum(estimated_tokens(example) for _, example in batch)
+            if tokens >= self._batch_tokens:
+                with self._changed:
+                    self._paces.append(seconds / tokens)
             for (request, _), outcome in zip(batch, outcomes, strict=True):
                 request.outcomes.append(outcome)
             answered = {id(request): request for request, _ in batch if not request.waiting}.values()
@@ -76,17 +91,20 @@ class Batcher:
             for request in answered:
                 request.future.set_result(request.outcomes)
             if len(answered) > 1:
-                self._linger(expected, _LINGER * (time.monotonic() - started))
+                self._linger(expected, _LINGER * seconds)
 
     def _linger(self, requests: int, seconds: float) -> None:
         """Callers that were just answered often send again at once.
 
         Starting without them would split them into two crowds that take turns, each filling half a batch.
         """
+
+        def enough() -> bool:
+            full = self.backlog >= self._batch_tokens or any(request.patient for request in self._requests)
+            return full or len(self._requests) >= requests or self._closed
+
         with self._changed:
-            self._changed.wait_for(
-                lambda: len(self._requests) >= requests or self.backlog >= self._batch_tokens or self._closed, seconds
-            )
+            self._changed.wait_for(enough, seconds)
 
     def _next_batch(self) -> list[tuple[_Request, Example]]:
         """Requests take turns, so that a large one does not hold up the single examples behind it."""
@@ -96,8 +114,8 @@ class Batcher:
             while self._requests and tokens < self._batch_tokens:
                 request = self._requests.popleft()
                 batch.append((request, request.waiting.popleft()))
-                tokens += estimated_tokens(batch[-1][1])
+                tokens += (size := estimated_tokens(batch[-1][1]))
+                self.backlog -= 0 if request.patient else size
                 if request.waiting:
                     self._requests.append(request)
-            self.backlog -= tokens
             return batch

@@ -29,7 +29,7 @@ class Service:
         self._gauges = StoreGauges(engine)
         self.metrics.registry.register(self._gauges)
         tokens = max([1, *(annotator.encoder.batch_tokens for annotator in engine.shelf.annotators)])
-        self._batcher = Batcher(engine.process, tokens, settings.max_backlog_tokens)
+        self._batcher = Batcher(engine.process, tokens, settings.max_backlog_tokens, settings.max_backlog_seconds)
         self.metrics.backlog.set_function(lambda: self._batcher.backlog)
         self._drains = engine.shelf.has_models and (
             "://" not in shared.store if settings.drain is None else settings.drain
@@ -105,7 +105,7 @@ class Service:
 
     def _drain(self) -> None:
         def process(examples: Sequence[Example]) -> list[Result | Exception]:
-            return self._batcher.submit(examples, always=True).result()
+            return self._batcher.submit(examples, patient=True).result()
 
         try:
             Drain(self.engine, process, self._reclaim_after, self._stop).run()

@@ -21,6 +21,7 @@ class ServiceSettings(BaseModel):
     max_text_chars: int = Field(100_000, ge=1, description="The longest text.")
     max_batch: int = Field(1000, ge=1, le=LARGEST_BATCH, description="The most examples or labels in one request.")
     max_backlog_tokens: int = Field(50_000, ge=1, description="Beyond this much waiting text, /score answers 429.")
+    max_backlog_seconds: float = Field(15, gt=0, description="It also does once that text would take this long.")
     max_queue: int = Field(100_000, ge=1, description="Beyond this many queued examples, /ingest answers 429.")
 
     @model_validator(mode="after")

@@ -5,6 +5,14 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 const paint = (name, alpha = "") => () => colour(name) + alpha;
 const axis = (more) => ({ stroke: paint("muted"), grid: { stroke: paint("line"), width: 1 }, ticks: { show: false }, font: "11px system-ui, sans-serif", ...more });
 const percentAxis = (more) => axis({ size: 46, values: (_, ticks) => ticks.map((tick) => `${+(100 * tick).toFixed(1)}%`), ...more });
+const timeAxis = () => axis({
+  size: 24,
+  space: 90,
+  values: (_, ticks, __, ___, step) => {
+    const format = step >= 86400 ? { month: "short", day: "numeric" } : { hour: "numeric", minute: "2-digit", second: step < 60 ? "2-digit" : undefined };
+    return ticks.map((tick) => new Date(1000 * tick).toLocaleString([], format));
+  },
+});
 const edge = () => ({ label: "edge", class: "unlisted", stroke: "transparent", points: { show: false } });
 
 // `options` is asked for only the first time; afterwards the chart just gets new data.

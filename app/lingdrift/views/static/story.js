@@ -30,7 +30,7 @@ function showSummary(window, usual, threshold, detail) {
 function showHistory(history, window, threshold, { time }) {
   const series = (read) => history.points.map(read);
   const x = series((point) => point.x);
-  const across = () => (time ? axis({ space: 80 }) : axis({ size: 24, label: "row", labelSize: 16, labelFont: "11px system-ui, sans-serif" }));
+  const across = () => (time ? timeAxis() : axis({ size: 24, label: "row", labelSize: 16, labelFont: "11px system-ui, sans-serif" }));
   const single = { show: (chart) => chart.data[0].length < 3 };
   if (!history.points.some((point) => known(point.expected_accuracy) || known(point.observed_accuracy))) {
     noPlot(byId("accuracy"), x.length ? "This profile has no accuracy estimate, and there are too few labels." : window.examples >= 30 ? "No traffic in this span." : TOO_FEW);
