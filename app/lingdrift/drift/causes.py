@@ -143,8 +143,8 @@ class Causes:
         spread = max(float(np.std(everything)), 1e-4)
         findings = []
         for word, values in uses.items():
-            if len(values) >= 3 and (move := float(np.mean(values)) - typical) > 0:
-                before = max(_FEWEST_TRAINING_USES, self._words.get(word, 0))
+            before = self._words.get(word, 0)  # texts: the uses within one text are too alike to show a word's range
+            if len(values) >= 3 and before >= _FEWEST_TRAINING_USES and (move := float(np.mean(values)) - typical) > 0:
                 error = max(spread, float(np.std(values, ddof=1))) * math.sqrt(1 / len(values) + 1 / before)
                 strength = float(-log_ndtr(-move / error) / math.log(10))
                 sure = strength > math.log10(len(uses) / FALSE_FINDING_RATE)
