@@ -17,6 +17,7 @@ from lingdrift.annotate.options import Runtime, usable_cpus
 
 REMEMBERED_TOKENS = 100_000  # about 15 MB
 _TOKENS_PER_ENTRY = 50  # what an entry costs besides its tokens
+_RELEASE_SECONDS = 5.0  # batches of varied sizes fragment the heap
 _Key = tuple[str, str | None, "ref[Focus]", bool]
 
 
@@ -45,6 +46,7 @@ class Annotator:
         self._recent: OrderedDict[_Key, Annotation] = OrderedDict()
         self._recent_tokens = 0
         self._lock = threading.Lock()
+        self._released = time.perf_counter()
         release_freed_memory()
         release_idle_threads()
 
@@ -84,6 +86,9 @@ class Annotator:
         words = tagged()
         self.on_stage("encode", encoded - started)
         self.on_stage("tag", time.perf_counter() - encoded)
+        if encoded - self._released > _RELEASE_SECONDS:
+            release_freed_memory()
+            self._released = encoded
         return [Annotation(*parts) for parts in zip(words, tokens, encodings, strict=True)]
 
     def _recall(self, key: _Key, request: Request) -> Annotation | None:

@@ -1,4 +1,4 @@
-"""Giving back what loading a model leaves behind. Neither step is needed off Linux, nor imports torch."""
+"""Giving back what loading or running a model leaves behind, on Linux."""
 
 import ctypes
 import sys
@@ -8,7 +8,7 @@ _OMP_PAUSE_SOFT = 1
 
 
 def release_freed_memory() -> None:
-    """Converting the weights leaves glibc holding hundreds of megabytes that nothing uses."""
+    """Converting the weights, or a long run of batches, leaves glibc holding hundreds of unused megabytes."""
     _call("malloc_trim", 0)
 
 

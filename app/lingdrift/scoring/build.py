@@ -16,6 +16,7 @@ import numpy as np
 
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.classifier import Classifier
+from lingdrift.annotate.leftovers import release_freed_memory
 from lingdrift.annotate.options import DEFAULT_ENCODER, Runtime
 from lingdrift.drift.lexicon import read_lexicon
 from lingdrift.errors import InputError
@@ -221,6 +222,7 @@ def _finish(
     # The tagger slips now and then, and one slip would make every hyphen or full stop a content token.
     tagged = {word.lower() for word in counted if word.isalpha() and len(word) > 1}
     words = (lexicon.words if lexicon else tagged) - annotator.tagger.stop_words
+    release_freed_memory()
     tables = statistics.tables(set(annotator.encoder.tokenizer.whole_words(words).tolist()))
     statistics.clear()  # the largest thing in a build, and saving needs room for two more copies of the tables
     if not counted or not tables["semantic"].keys:
@@ -270,8 +272,11 @@ def fitted(
     return manifest, probe.weights
 
 
-def write(out: Path, manifest: Manifest, tables: Mapping[str, Table], digests: Path) -> Profile:
+def write(out: Path, manifest: Manifest, tables: dict[str, Table], digests: Path) -> Profile:
+    """It empties `tables`, to make room for the copy that is read back."""
+    release_freed_memory()
     save(out, manifest, tables, digests)
+    tables.clear()
     profile = Profile.load(out)
     for warning in inspect(profile).warnings:
         log.warning("%s", warning)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lingdrift.annotate.annotation import Request
 from lingdrift.annotate.annotator import Annotator
+from lingdrift.annotate.leftovers import release_freed_memory
 from lingdrift.errors import ProfileError
 from lingdrift.examples.example import Example
 from lingdrift.examples.source import Source
@@ -56,6 +57,7 @@ def train_shard(
         observe(shard.statistics, kept, extent.recipe, annotator, predict)
         shard.chunks_done += 1
         if checkpoint and time.monotonic() >= due:
+            release_freed_memory()
             shard.save(checkpoint)
             due = time.monotonic() + CHECKPOINT_SECONDS
     shard.finished = True
