@@ -2,6 +2,7 @@
 
 import importlib
 import re
+from collections import deque
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -54,13 +55,14 @@ class Tagger:
 
     def __call__(self, texts: Sequence[str]) -> list[Words]:
         words: list[Words] = []
-        while len(words) < len(texts):
+        waiting = deque(texts)
+        while waiting:
             # Outside a zone, spaCy keeps every word for ever. The first ones are the common ones, and worth keeping.
             with self._nlp.memory_zone() if len(self._nlp.vocab.strings) >= self._most_strings else nullcontext():
                 batch: list[tuple[Doc, str, bool]] = []
                 size = 0
-                while size < _BATCH_WORDS and len(words) + len(batch) < len(texts):
-                    batch.append(self._split(texts[len(words) + len(batch)]))
+                while waiting and size < _BATCH_WORDS:
+                    batch.append(self._split(waiting.popleft()))
                     size += len(batch[-1][0])
                 words += self._tag(batch)
         return words
