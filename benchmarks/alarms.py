@@ -14,7 +14,7 @@ from benchmarks.common import table
 from benchmarks.suites import FAR, Suite, load_suites, suite_arguments
 from lingdrift.annotate.annotation import Ints
 from lingdrift.estimate.evidence import Evidence, Labelled
-from lingdrift.estimate.window import Gauge
+from lingdrift.estimate.window import WindowEstimator
 from lingdrift.evaluate.trial import Trial
 from lingdrift.monitor import alarms
 from lingdrift.monitor.policy import Policy
@@ -42,7 +42,7 @@ def states(trial: Trial, stream: Ints, kind: str, start: int) -> Iterator[bool]:
         yield (firing := bool(verdict.firing))
 
 
-def fires(gauge: Gauge, usual: Labelled, target: Labelled, random: np.random.Generator) -> dict[str, bool]:
+def fires(gauge: WindowEstimator, usual: Labelled, target: Labelled, random: np.random.Generator) -> dict[str, bool]:
     shifted = target[random.permutation(len(target))[:1000]]
     both = Labelled(
         Evidence.joined([usual.evidence, shifted.evidence]),

@@ -11,8 +11,8 @@ from typing import Any
 from lingdrift import Example, Profile
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.options import DEFAULT_ENCODER, Runtime
+from lingdrift.building.fitting import Bench
 from lingdrift.estimate.evidence import Labelled
-from lingdrift.scoring.fitting import Bench
 
 Row = dict[str, Any]
 

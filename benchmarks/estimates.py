@@ -11,10 +11,11 @@ from benchmarks.suites import GROUPS, Suite, at_mix, load_suites, suite_argument
 from lingdrift import Window
 from lingdrift.annotate.annotation import Ints
 from lingdrift.estimate.evidence import Labelled
-from lingdrift.estimate.terms import add, label_terms, summed
+from lingdrift.estimate.terms import label_terms
 from lingdrift.evaluate.trial import HEADLINE, Trial
 from lingdrift.stats.ranking import auc
 from lingdrift.stats.resampling import rmse
+from lingdrift.stats.sums import add, summed
 
 SPLITS = 20
 SHOWN = {

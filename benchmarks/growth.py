@@ -16,7 +16,7 @@ from benchmarks.common import Row, domains_in, table
 from benchmarks.serving import resident_mb
 from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.policy import Policy
-from lingdrift.monitor.store import open_store
+from lingdrift.store.interface import open_store
 
 _HOUR, _AN_HOUR = 3600, 100  # seconds; examples
 

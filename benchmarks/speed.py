@@ -27,7 +27,7 @@ from lingdrift.annotate.hardware import cpu_has_bf16
 from lingdrift.annotate.options import DEFAULT_ENCODER, Precision
 from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.policy import Policy
-from lingdrift.monitor.store import open_store
+from lingdrift.store.interface import open_store
 
 KINDS = {"Reviews": ("books", 48), "Sentences": ("MR", 192)}  # a domain, and texts in a round
 PLAIN = "transformers fp32"

@@ -15,10 +15,10 @@ from benchmarks.common import Row, arguments, caching_annotator, domains_in, lab
 from lingdrift.annotate.annotation import Ints
 from lingdrift.annotate.options import DEFAULT_ENCODER
 from lingdrift.estimate.calibration import Calibration
+from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.estimators import LIVE
 from lingdrift.estimate.evidence import Labelled
-from lingdrift.estimate.normal import Normal
-from lingdrift.estimate.window import Gauge
+from lingdrift.estimate.window import WindowEstimator
 
 TRAIN_ROWS = 1100
 # Constants are chosen on the models of these sources. The others' are only ever reported on.
@@ -41,15 +41,17 @@ class Suite:
     def group(self, target: str) -> str:
         return GROUPS[2 * (not self.name.startswith("tfidf")) + (target in FAR)]
 
-    def gauge(self, rows: Labelled | None = None) -> Gauge:
+    def gauge(self, rows: Labelled | None = None) -> WindowEstimator:
         """What `build` fits, from all of validation or from these rows of it."""
         rows = self.validation if rows is None else rows
         scores = {name: rows.evidence.scores[name] for name in ("vocabulary", "structural", "semantic")}
         predictions = [self.classes[index] for index in rows.evidence.predicted]
-        normal = Normal.of(scores, dict.fromkeys(scores, 0.0), [[]] * len(rows), [0] * len(rows), predictions)
-        return Gauge(normal, Calibration.fit(rows, [*LIVE, "atc", "doc"]), self.classes)
+        normal = ReferenceDistribution.of(
+            scores, dict.fromkeys(scores, 0.0), [[]] * len(rows), [0] * len(rows), predictions
+        )
+        return WindowEstimator(normal, Calibration.fit(rows, [*LIVE, "atc", "doc"]), self.classes)
 
-    def halves(self, splits: int) -> Iterator[tuple[Gauge, Labelled]]:
+    def halves(self, splits: int) -> Iterator[tuple[WindowEstimator, Labelled]]:
         """A gauge from one half of validation, and the other half as in-domain traffic."""
         for seed in range(splits):
             order = np.random.default_rng(seed).permutation(len(self.validation))

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lingdrift.annotate.options import Runtime
+    from lingdrift.building.build import BuildOptions, build, build_shard, merge
+    from lingdrift.building.calibrate import calibrate
     from lingdrift.client.background import Client
     from lingdrift.errors import InputError, LingdriftError, ModelError, ProfileError
     from lingdrift.evaluate.backtest import backtest
     from lingdrift.examples.example import Example, Label
     from lingdrift.examples.result import Result, Window
-    from lingdrift.examples.rows import ReadOptions
-    from lingdrift.examples.source import Source
+    from lingdrift.formats.rows import ReadOptions
+    from lingdrift.formats.source import Source
     from lingdrift.profile.profile import Profile
     from lingdrift.profile.summary import inspect
-    from lingdrift.scoring.build import BuildOptions, build, build_shard, merge
-    from lingdrift.scoring.calibrate import calibrate
     from lingdrift.scoring.scorer import Scorer, load
 
 __version__ = "0.1.0"
@@ -39,12 +39,12 @@ _HOMES = {
     "evaluate.backtest": ("backtest",),
     "examples.example": ("Example", "Label"),
     "examples.result": ("Result", "Window"),
-    "examples.rows": ("ReadOptions",),
-    "examples.source": ("Source",),
+    "formats.rows": ("ReadOptions",),
+    "formats.source": ("Source",),
     "profile.profile": ("Profile",),
     "profile.summary": ("inspect",),
-    "scoring.build": ("BuildOptions", "build", "build_shard", "merge"),
-    "scoring.calibrate": ("calibrate",),
+    "building.build": ("BuildOptions", "build", "build_shard", "merge"),
+    "building.calibrate": ("calibrate",),
     "scoring.scorer": ("Scorer", "load"),
 }
 

@@ -9,14 +9,15 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
+from lingdrift.building.fitting import fit_band
 from lingdrift.estimate.calibration import Calibration
 from lingdrift.estimate.confidence import Atc, Cbpe, Doc
+from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.evidence import Evidence, Labelled
-from lingdrift.estimate.normal import Normal
 from lingdrift.estimate.probe import PENALTIES, Probe
-from lingdrift.estimate.terms import add, label_terms, summed
-from lingdrift.estimate.window import Gauge
-from lingdrift.scoring.fitting import fit_band
+from lingdrift.estimate.terms import label_terms
+from lingdrift.estimate.window import WindowEstimator
+from lingdrift.stats.sums import add, summed
 from lingdrift.stats.tally import Table
 
 NAMES = ("vocabulary", "structural", "semantic")
@@ -38,8 +39,10 @@ def world(seed, n=1000, *, classes=2, skill=1.5, probe=1.9, slide=0.0, mix=None,
 def gauge_of(validation):
     classes = [str(index) for index in range(validation.evidence.probabilities.shape[1])]
     predictions, n = [classes[index] for index in validation.evidence.predicted], len(validation)
-    normal = Normal.of(validation.evidence.scores, dict.fromkeys(NAMES, 0), [[]] * n, [9] * n, predictions)
-    return Gauge(normal, Calibration.fit(validation), classes)
+    normal = ReferenceDistribution.of(
+        validation.evidence.scores, dict.fromkeys(NAMES, 0), [[]] * n, [9] * n, predictions
+    )
+    return WindowEstimator(normal, Calibration.fit(validation), classes)
 
 
 @pytest.fixture(scope="module")

@@ -5,18 +5,18 @@ import pytest
 
 import lingdrift
 from lingdrift import Example, ModelError
-from lingdrift.monitor.drain import MOST_DELIVERIES, Drain
-from lingdrift.monitor.engine import Engine, sampled
-from lingdrift.monitor.pairing import PATIENCE, Half, Pairing
+from lingdrift.ingest.drain import MOST_DELIVERIES, Drain
+from lingdrift.ingest.engine import Engine, sampled
+from lingdrift.ingest.pairing import PATIENCE, Half, Pairing
 from lingdrift.monitor.policy import Policy, read_policies
-from lingdrift.scoring.shelf import Shelf
+from lingdrift.scoring.registry import ProfileRegistry
 from tests.support import corpus
 
 
 @pytest.fixture
 def engine(tmp_path, profile_path, annotator, store, clock):
     shutil.copytree(profile_path, tmp_path / "profiles" / "films")
-    return Engine(Shelf(tmp_path / "profiles", lingdrift.Runtime(), annotator), store, Policy(), clock=clock)
+    return Engine(ProfileRegistry(tmp_path / "profiles", lingdrift.Runtime(), annotator), store, Policy(), clock=clock)
 
 
 def enqueue(engine, *texts):
@@ -75,7 +75,7 @@ def test_a_rebuild_takes_over_the_queue_and_the_old_state_goes_after_the_retenti
     engine.check_store()
     enqueue(engine, "Across.", "The rebuild.")
     lingdrift.build(corpus.reviews(100, 7), out=tmp_path / "profiles" / "films", annotator=annotator)
-    engine.shelf.refresh()
+    engine.registry.refresh()
     assert drain(engine).examples == 2
     engine.prune()
     assert engine.store.read(old.space).get("head")
@@ -86,15 +86,15 @@ def test_a_rebuild_takes_over_the_queue_and_the_old_state_goes_after_the_retenti
 
 def test_profiles_come_and_go_and_a_damaged_one_keeps_its_last_good_self(engine, tmp_path, profile_path):
     second = shutil.copytree(profile_path, tmp_path / "profiles" / "second")
-    engine.shelf.refresh()
+    engine.registry.refresh()
     assert engine.scorer("second").annotator is engine.scorer("films").annotator
     (second / "manifest.json").write_text("{")
-    engine.shelf.refresh()
-    assert "damaged" in engine.shelf.problems["second"] and engine.scorer("second").score("Still here.")
+    engine.registry.refresh()
+    assert "damaged" in engine.registry.problems["second"] and engine.scorer("second").score("Still here.")
     shutil.rmtree(second)
-    engine.shelf.refresh()
-    engine.shelf.refresh()
-    assert list(engine.shelf.served) == ["films"] and not engine.shelf.problems
+    engine.registry.refresh()
+    engine.registry.refresh()
+    assert list(engine.registry.served) == ["films"] and not engine.registry.problems
 
 
 def test_halves_of_a_call_meet_in_any_order_on_any_replica(engine, clock):

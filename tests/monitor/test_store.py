@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from lingdrift import InputError
-from lingdrift.monitor.store import key, open_store
+from lingdrift.store.interface import key, open_store
 
 
 def test_keys_are_ordered_by_their_bytes_within_their_space_and_prefix(store):

@@ -9,7 +9,7 @@ import pytest
 from lingdrift import Example, Profile
 from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.policy import Policy
-from lingdrift.monitor.store import open_store
+from lingdrift.store.interface import open_store
 
 SAMPLE = Path(__file__).parent / "format-1"
 WRITTEN = 1_800_000_000

@@ -16,8 +16,8 @@ import redis
 import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 
+from lingdrift.ingest.settings import EngineSettings
 from lingdrift.monitor.policy import Policy
-from lingdrift.monitor.settings import EngineSettings
 from lingdrift.service import server
 from lingdrift.service.app import create_app
 from lingdrift.service.service import Service

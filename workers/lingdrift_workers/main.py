@@ -10,23 +10,23 @@ from lingdrift.cli.printing import print_summary
 from lingdrift.cli.profiles import Out, Train, Validation
 from lingdrift.cli.program import Program, option
 from lingdrift.cli.serving import stop_signal
+from lingdrift.ingest.settings import DEFAULT_STORE, EngineSettings
 from lingdrift.monitor.policy import Policy, seconds
-from lingdrift.monitor.settings import DEFAULT_STORE, EngineSettings
 
 log = logs.getLogger(__name__)
 
 
 def score(state: EngineSettings, windows: Policy, hardware: Hardware, logging: Logging) -> None:
     """Score what /ingest has queued. Give it the service's profiles, store and window settings."""
-    from lingdrift.monitor.chores import start_chores
-    from lingdrift.monitor.drain import Drain
+    from lingdrift.ingest.drain import Drain
+    from lingdrift.ingest.scheduler import start_scheduler
 
     logging.start()
     engine = state.open(windows, hardware.runtime())
     stop = stop_signal()
-    chores = start_chores({engine.shelf.refresh: 2.0}, stop)
+    chores = start_scheduler({engine.registry.refresh: 2.0}, stop)
     log.info("Scoring queued examples.")
-    with closing(engine.store), closing(engine.shelf):
+    with closing(engine.store), closing(engine.registry):
         try:
             Drain(engine, engine.process, seconds(state.reclaim_after), stop).run()
         finally:
@@ -39,7 +39,7 @@ def requeue(
     discard: Annotated[bool, option("discard", "Delete them instead.")] = False,
 ) -> None:
     """Queue again the examples that were set aside."""
-    from lingdrift.monitor.store import open_store
+    from lingdrift.store.interface import open_store
 
     with closing(open_store(store)) as opened:
         count = opened.queue.clear_set_aside(requeue=not discard)

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 from lingdrift import BuildOptions, InputError, LingdriftError, Profile, ProfileError, Runtime
 from lingdrift.annotate.classifier import Classifier
 from lingdrift.annotate.options import usable_cpus
-from lingdrift.examples.rows import ReadOptions
+from lingdrift.building.build import Job, checked_target, training_source
+from lingdrift.building.training import train_shard
+from lingdrift.formats.rows import ReadOptions
 from lingdrift.profile import folder
 from lingdrift.profile.shard import Extent, Shard, extent_matches
-from lingdrift.scoring.build import Job, checked_target, training_source
 from lingdrift.scoring.scorer import annotator_for
-from lingdrift.scoring.training import train_shard
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ def build_on_ray(
         raise InputError("--train must name files or folders that exist: every worker reads them.")
     out = checked_target(out).resolve()
     kept = out.with_name(f".{out.name}.shards")
-    with Job.surveyed(train, validation, options, runtime, None) as job:
+    with Job.scanned(train, validation, options, runtime, None) as job:
         paths = {index: kept / str(index) for index in range(1, cluster.shards + 1)}
         todo = [index for index, path in paths.items() if not _is_done(path, job.extent(index, cluster.shards))]
         threads = runtime.threads or (2 if cluster.address else max(1, usable_cpus() // cluster.workers))

@@ -16,8 +16,8 @@ from lingdrift.cli.options import Hardware
 from lingdrift.cli.program import option
 from lingdrift.cli.serving import stop_signal
 from lingdrift.errors import LingdriftError
+from lingdrift.ingest.settings import EngineSettings
 from lingdrift.monitor.policy import Policy
-from lingdrift.monitor.settings import EngineSettings
 from lingdrift.service.settings import ServiceSettings
 
 log = logging.getLogger(__name__)

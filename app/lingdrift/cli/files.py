@@ -23,8 +23,8 @@ class _Run:
         self, profile: Path, files: list[Path], predictions: Predictions, reading: Reading, hardware: OfflineHardware
     ) -> None:
         from lingdrift.annotate.classifier import Classifier
+        from lingdrift.building.scan import Census
         from lingdrift.examples.example import class_map
-        from lingdrift.scoring.survey import Census
 
         self.profile, self._runtime = lingdrift.Profile.load(profile_folder(profile)), hardware.runtime()
         recipe = self.profile.manifest.recipe
@@ -87,7 +87,7 @@ def report(
 ) -> None:
     """Write a file's drift, and why, as one self-contained HTML page."""
     from lingdrift.views.pages import report_page
-    from lingdrift.views.story import tell
+    from lingdrift.views.report import tell
 
     check_writable(out, files)
     run = _Run(profile, files, predictions, reading, hardware)
@@ -106,7 +106,7 @@ def backtest(
     html: Annotated[Path | None, option("html", "Also write a page with ROC, calibration and error plots.")] = None,
 ) -> None:
     """Hold every estimator against the truth. Each labelled file is one domain."""
-    from lingdrift.examples.files import expand
+    from lingdrift.formats.files import expand
     from lingdrift.views.pages import backtest_page
 
     check_writable(html, files)

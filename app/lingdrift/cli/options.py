@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field
 from lingdrift.annotate.options import Precision, Runtime
 from lingdrift.cli.logs import log_to_stderr
 from lingdrift.errors import InputError
-from lingdrift.examples.rows import ReadOptions
 from lingdrift.examples.values import DateOrder
+from lingdrift.formats.rows import ReadOptions
 
 if TYPE_CHECKING:
-    from lingdrift.scoring.build import BuildOptions
+    from lingdrift.building.build import BuildOptions
 
 ProfileArgument = Annotated[Path, typer.Argument(help="A profile's folder, or its name in reference_profiles/.")]
 FilesArgument = Annotated[list[Path], typer.Argument(help="Files or folders; - is standard input.")]
@@ -77,7 +77,7 @@ class Predictions(BaseModel):
         return dict(pair.split("=") for pair in pairs)
 
     def options(self, reading: Reading) -> "BuildOptions":
-        from lingdrift.scoring.build import BuildOptions
+        from lingdrift.building.build import BuildOptions
 
         return BuildOptions(model=self.model, classes=self.classes(), reading=reading.options())
 

@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field, SecretStr
 import lingdrift
 from lingdrift.cli.options import FilesArgument, Hardware, Logging, Reading
 from lingdrift.cli.program import option
+from lingdrift.ingest.settings import EngineSettings
 from lingdrift.monitor.policy import Policy
-from lingdrift.monitor.settings import EngineSettings
 from lingdrift.service.settings import ServiceSettings
 
 

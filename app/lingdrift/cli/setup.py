@@ -12,7 +12,7 @@ import lingdrift
 from lingdrift.annotate.options import DEFAULT_ENCODER
 from lingdrift.cli.options import Hardware
 from lingdrift.errors import InputError, LingdriftError
-from lingdrift.monitor.settings import EngineSettings
+from lingdrift.ingest.settings import EngineSettings
 
 _Finding = tuple[str, str]  # "ok" or "note", and what
 
@@ -78,7 +78,7 @@ def _models(hardware: Hardware, profiles: Path) -> Iterator[_Finding]:
     from lingdrift.annotate.annotator import Annotator
     from lingdrift.annotate.fetch import find_hub_model, find_tagger
     from lingdrift.profile.folder import MANIFEST
-    from lingdrift.scoring.shelf import Shelf
+    from lingdrift.scoring.registry import ProfileRegistry
 
     yield "ok", f"tagger at {find_tagger(hardware.tagger, download=False)}"
     folders = [manifest.parent for manifest in (*profiles.glob(MANIFEST), *profiles.glob(f"[!.]*/{MANIFEST}"))]
@@ -94,16 +94,16 @@ def _models(hardware: Hardware, profiles: Path) -> Iterator[_Finding]:
         find_hub_model(
             *((hardware.encoder, None) if hardware.encoder else (encoder.name, encoder.revision)), download=False
         )
-    shelf = Shelf(profiles, hardware.runtime())
-    yield from (("FAIL", problem) for problem in shelf.problems.values())
-    for name, (_, scorer) in shelf.served.items():
+    registry = ProfileRegistry(profiles, hardware.runtime())
+    yield from (("FAIL", problem) for problem in registry.problems.values())
+    for name, (_, scorer) in registry.served.items():
         if scorer and scorer.score("The doctor will see you now."):
             yield "ok", f"the profile {name} scores ({scorer.annotator.encoder.network.description})"
 
 
 def _store(location: str) -> Iterator[_Finding]:
     from lingdrift.cli.printing import check_writable
-    from lingdrift.monitor.store import open_store
+    from lingdrift.store.interface import open_store
 
     if "://" not in location and not Path(location).exists():
         check_writable(Path(location))

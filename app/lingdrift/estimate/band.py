@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lingdrift.estimate.calibration import Calibration
-from lingdrift.estimate.normal import Normal
-from lingdrift.estimate.terms import Sums, group, mean
+from lingdrift.estimate.distribution import ReferenceDistribution
+from lingdrift.estimate.terms import group, mean
 from lingdrift.stats.intervals import Z90
+from lingdrift.stats.sums import Sums
 
 
 class Allowance(NamedTuple):
@@ -44,7 +45,7 @@ class Error(NamedTuple):
         return Z90 * math.hypot(self.noise, scale * self.shift)
 
 
-def distance(sums: Sums, normal: Normal) -> float:
+def distance(sums: Sums, normal: ReferenceDistribution) -> float:
     """Between the window's mean drift and validation's, in standard deviations of one example, less chance."""
     squared = 0.0
     for name, spread in normal.drift.items():
@@ -53,7 +54,7 @@ def distance(sums: Sums, normal: Normal) -> float:
     return math.sqrt(max(0.0, squared))
 
 
-def mix_change(sums: Sums, normal: Normal) -> float:
+def mix_change(sums: Sums, normal: ReferenceDistribution) -> float:
     """Total variation between the predicted classes' shares and validation's, less chance."""
     counts = group(sums, "class")
     total = sum(counts.values())
@@ -66,7 +67,7 @@ def mix_change(sums: Sums, normal: Normal) -> float:
     return max(0.0, gap - chance) / 2
 
 
-def undefined_excess(sums: Sums, normal: Normal) -> float:
+def undefined_excess(sums: Sums, normal: ReferenceDistribution) -> float:
     shares = (
         1 - sums.get(f"n:{name}", 0) / sums["n"] - (1 - s.examples / normal.examples)
         for name, s in normal.drift.items()
@@ -74,7 +75,9 @@ def undefined_excess(sums: Sums, normal: Normal) -> float:
     return max(0.0, *shares, 0.0)
 
 
-def movement(tier: str, sums: Sums, estimate: float, normal: Normal, calibration: Calibration) -> list[float]:
+def movement(
+    tier: str, sums: Sums, estimate: float, normal: ReferenceDistribution, calibration: Calibration
+) -> list[float]:
     """What the three parts of an Allowance multiply."""
     drifted, change = math.tanh(distance(sums, normal)), abs(estimate - calibration.accuracy)
     if tier == "second_opinion" and calibration.second_opinion:
@@ -84,7 +87,7 @@ def movement(tier: str, sums: Sums, estimate: float, normal: Normal, calibration
     return [drifted, change, mix_change(sums, normal)]
 
 
-def error(sums: Sums, estimate: float, normal: Normal, calibration: Calibration) -> Error:
+def error(sums: Sums, estimate: float, normal: ReferenceDistribution, calibration: Calibration) -> Error:
     n = sums["n"]
     tiers = {tier: count / n for tier, count in group(sums, "tier").items() if count > 0}
     residual = sum(share * calibration.residual[tier] for tier, share in tiers.items())

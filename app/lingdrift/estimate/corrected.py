@@ -7,9 +7,10 @@ It is unbiased however poor `p_correct` is, provided that the labelled examples 
 
 import math
 
-from lingdrift.estimate.terms import Sums, Terms, add, group
+from lingdrift.estimate.terms import group
 from lingdrift.examples.result import Interval
 from lingdrift.stats.intervals import Z90, clip
+from lingdrift.stats.sums import Sums, Terms, add
 
 FEWEST_LABELS = 30
 # Until most of a review sample is answered, its labels may be only the examples that people complained of.

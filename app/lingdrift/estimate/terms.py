@@ -4,17 +4,14 @@ The names are stored in monitor state: add to them freely, but never change what
 """
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 
 from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate.calibration import Calibration, Predictions
 from lingdrift.estimate.estimators import LIVE
 from lingdrift.estimate.evidence import NO_CLASS, Evidence
-
-Terms = dict[str, float]
-Sums = Mapping[str, float]
-OTHER = "(other)"  # every class that the profile does not know, so that their number is bounded
+from lingdrift.estimate.statistics import OTHER
+from lingdrift.stats.sums import Sums, Terms
 
 
 def example_terms(
@@ -58,25 +55,6 @@ def label_terms(outcome: float | None, p: float | None, sample: str | None) -> T
         moments = {"n": 1.0, "y": outcome, "p": f, "yy": outcome * outcome, "pp": f * f, "yp": outcome * f}
         terms |= {f"{sample}:{name}": value for name, value in moments.items()}
     return terms
-
-
-def add(total: Terms, terms: Sums, sign: float = 1.0) -> Terms:
-    for name, value in terms.items():
-        total[name] = total.get(name, 0.0) + sign * value
-    return total
-
-
-def summed(rows: Iterable[Sums]) -> Terms:
-    total: Terms = defaultdict(float)
-    for row in rows:
-        for name, value in row.items():
-            total[name] += value
-    return dict(total)
-
-
-def repeats(digests: Iterable[int]) -> Terms:
-    """The ordered pairs of examples that are one text. Such examples are right or wrong together."""
-    return {"repeats": float(sum(count * (count - 1) for count in Counter(digests).values()))}
 
 
 def group(sums: Sums, prefix: str) -> Terms:

@@ -7,12 +7,13 @@ from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate import band
 from lingdrift.estimate.calibration import Calibration
 from lingdrift.estimate.corrected import corrected, random_moments
+from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.estimators import LIVE
 from lingdrift.estimate.evidence import Evidence
-from lingdrift.estimate.normal import Normal
-from lingdrift.estimate.terms import Sums, Terms, example_terms, group, mean
+from lingdrift.estimate.terms import example_terms, group, mean
 from lingdrift.examples.result import Flag, Window
 from lingdrift.stats.intervals import clip
+from lingdrift.stats.sums import Sums, Terms
 
 FEWEST_EXAMPLES = 30
 _MOSTLY_OUT_OF_RANGE = 0.1
@@ -25,10 +26,10 @@ class Headline(NamedTuple):
     estimates: Mapping[str, float | None]
 
 
-class Gauge(NamedTuple):
+class WindowEstimator(NamedTuple):
     """What a profile needs to read a window."""
 
-    normal: Normal
+    normal: ReferenceDistribution
     calibration: Calibration | None
     classes: Sequence[str]
 

@@ -9,18 +9,18 @@ import numpy as np
 
 from lingdrift.annotate.classifier import Classifier
 from lingdrift.annotate.options import Runtime
+from lingdrift.building.build import BuildOptions, Place, validation_source
+from lingdrift.building.fitting import Bench
+from lingdrift.building.scan import Census
 from lingdrift.errors import InputError, ProfileError
 from lingdrift.evaluate.comparison import compare
 from lingdrift.evaluate.findings import Backtest, Domain
 from lingdrift.evaluate.slices import error_analysis
 from lingdrift.evaluate.trial import HEADLINE, Trial
 from lingdrift.examples.example import class_map
-from lingdrift.examples.source import Data, Source
+from lingdrift.formats.source import Data, Source
 from lingdrift.profile.profile import Profile
-from lingdrift.scoring.build import BuildOptions, Place, validation_source
-from lingdrift.scoring.fitting import Bench
 from lingdrift.scoring.scorer import annotator_for
-from lingdrift.scoring.survey import Census
 from lingdrift.stats.resampling import rmse
 
 log = logging.getLogger(__name__)

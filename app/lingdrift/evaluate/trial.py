@@ -8,16 +8,18 @@ from scipy import sparse
 from lingdrift.annotate.annotation import Floats, Ints
 from lingdrift.estimate.estimators import ESTIMATORS
 from lingdrift.estimate.evidence import Labelled
-from lingdrift.estimate.terms import Terms, example_terms, repeats
-from lingdrift.estimate.window import Gauge
+from lingdrift.estimate.statistics import repeats
+from lingdrift.estimate.terms import example_terms
+from lingdrift.estimate.window import WindowEstimator
 from lingdrift.examples.result import Window
 from lingdrift.stats.intervals import clip
+from lingdrift.stats.sums import Terms
 
 HEADLINE = "headline"
 
 
 class Trial:
-    def __init__(self, gauge: Gauge, rows: Labelled) -> None:
+    def __init__(self, gauge: WindowEstimator, rows: Labelled) -> None:
         assert gauge.calibration is not None
         self.gauge, self.rows = gauge, rows
         predictions = gauge.calibration.predict(rows.evidence, ESTIMATORS)

@@ -1,1 +1,1 @@
-"""What goes in and what comes out: types, file readers and wire formats."""
+"""What goes in and what comes out: examples, results, windows and the task."""

@@ -115,8 +115,10 @@ class Example(BaseModel):
     correct: Verdict | None = Field(None, description="In place of `label`: a quality from 0 to 1.")
     profile: Name | None = Field(None, description="Optional while only one profile is served.")
     segment: Annotated[str, BeforeValidator(_segment)] | None = Field(
-        None, description="A slice, such as a channel or a model version."
+        None, description="A slice, such as a channel or a country."
     )
+    model_version: Name | None = Field(None, description="Which version predicted. An id counts once for each.")
+    subject: Id | None = Field(None, description="Whose data this is, so that `forget` can erase it.")
     timestamp: Moment | None = Field(None, description="When it happened; now, if absent.")
     record: bool = Field(True, description="`false` scores it without counting it.")
     explain: bool = Field(False, description="Add the words behind each score to the result.")

@@ -78,6 +78,10 @@ class Window(BaseModel):
     bias: float | None = Field(None, description="Expected less observed accuracy, on the labelled examples.")
     random_labels: int = 0
     corrected: Interval | None = Field(None, description="PPI++ on the random labels, with its 90% interval.")
+    combined: Interval | None = Field(None, description="The headline and the random labels together.")
+    labels_wanted: int | None = Field(
+        None, description="More random labels that would probably settle the side of the threshold; 0 if settled."
+    )
     model_suspect: bool = Field(False, description="The predictions look like those of a broken model.")
     flags: dict[str, float] = Field(default_factory=dict, description="The share of examples with each flag.")
     notes: list[str] = Field(default_factory=list, description="Reasons to read this window with care.")

@@ -1,1 +1,1 @@
-"""Windows, labels, alarms and the queue, on SQLite or Redis."""
+"""Windows, history and alarms."""

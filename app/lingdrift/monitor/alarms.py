@@ -11,13 +11,14 @@ from typing import NamedTuple
 from scipy.special import chdtrc
 
 from lingdrift.estimate.band import mix_change
-from lingdrift.estimate.normal import Normal
-from lingdrift.estimate.terms import Sums, Terms, group, mean, summed
-from lingdrift.estimate.window import FEWEST_EXAMPLES, Gauge
+from lingdrift.estimate.distribution import ReferenceDistribution
+from lingdrift.estimate.terms import group, mean
+from lingdrift.estimate.window import FEWEST_EXAMPLES, WindowEstimator
 from lingdrift.examples.result import Flag
 from lingdrift.monitor.layout import Record, outcome_of
 from lingdrift.monitor.policy import Policy, Span
 from lingdrift.stats.intervals import wilson
+from lingdrift.stats.sums import Sums, Terms, summed
 
 KINDS = ("expected_accuracy", "observed_accuracy", "language", "class_mix", "stale")
 DEFAULT_DROP, DEFAULT_WINDOW, RECOVERY = 0.055, 1000, 0.02
@@ -69,7 +70,7 @@ def _recovery(limit: float, usual: float | None) -> float:
     return RECOVERY if usual is None else max(0.005, min(RECOVERY, (usual - limit) / 2))
 
 
-def expected_accuracy(sample: Sample, gauge: Gauge, policy: Policy, firing: bool) -> Verdict:
+def expected_accuracy(sample: Sample, gauge: WindowEstimator, policy: Policy, firing: bool) -> Verdict:
     if gauge.calibration is None:
         return Verdict(None, "This profile has no accuracy estimate.")
     limit = threshold(policy, gauge.calibration.accuracy)
@@ -117,7 +118,7 @@ def observed_accuracy(newest_first: Iterable[Record], usual: float | None, polic
     )
 
 
-def language_changes(sums: Sums, normal: Normal) -> dict[str, float]:
+def language_changes(sums: Sums, normal: ReferenceDistribution) -> dict[str, float]:
     """Standard errors between the window and validation, whose own error counts too."""
     changes = {}
     shares = {Flag.NON_ENGLISH.value: sums.get(f"flag:{Flag.NON_ENGLISH}", 0) / sums["n"]}
@@ -139,7 +140,7 @@ def language_changes(sums: Sums, normal: Normal) -> dict[str, float]:
     return changes
 
 
-def language(sample: Sample, normal: Normal, firing: bool) -> Verdict:
+def language(sample: Sample, normal: ReferenceDistribution, firing: bool) -> Verdict:
     if sample.examples < LANGUAGE_WINDOW / 2:
         return Verdict(None, f"{sample.examples} of the {LANGUAGE_WINDOW // 2} examples needed.")
     # Blank texts are all one text, but a flood of them means that something upstream has broken.
@@ -154,7 +155,7 @@ def language(sample: Sample, normal: Normal, firing: bool) -> Verdict:
     return Verdict(bool(moved), f"Changed, in standard errors: {listed}." if moved else "Within the normal range.")
 
 
-def class_mix(sample: Sample, normal: Normal, firing: bool) -> Verdict:
+def class_mix(sample: Sample, normal: ReferenceDistribution, firing: bool) -> Verdict:
     counts = group(sample.distinct, "class")
     total, before = sum(counts.values()), normal.predictions
     if not normal.classes:

@@ -4,11 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 
 from lingdrift.drift.causes import has_mark
-from lingdrift.estimate.terms import Sums, group
+from lingdrift.estimate.terms import group
 from lingdrift.examples.result import Flag
 from lingdrift.monitor.layout import Kept
 from lingdrift.monitor.reports import Shift, WindowExplanation
 from lingdrift.profile.profile import Profile
+from lingdrift.stats.sums import Sums
 
 _CONFIDENT = 4.5  # standard errors
 _TEXTS_SHOWN = 3

@@ -4,15 +4,17 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-from lingdrift.estimate.terms import Sums, Terms, add
-from lingdrift.estimate.window import FEWEST_EXAMPLES, Gauge
+from lingdrift.estimate.window import FEWEST_EXAMPLES, WindowEstimator
 from lingdrift.monitor.reports import History, Point
+from lingdrift.stats.sums import Sums, Terms, add
 
 MOST_POINTS = 100
 _NORMAL_RANGE = 3  # standard errors
 
 
-def rolling(gauge: Gauge, buckets: Sequence[tuple[float, Sums]], size: int, since: float = -math.inf) -> History:
+def rolling(
+    gauge: WindowEstimator, buckets: Sequence[tuple[float, Sums]], size: int, since: float = -math.inf
+) -> History:
     """At the end of each bucket from `since` on, the fewest whole buckets that hold `size` examples."""
     shown = [index for index, (x, _) in enumerate(buckets) if x >= since]
     chosen = set(shown[:: -max(1, math.ceil(len(shown) / MOST_POINTS))])
@@ -29,7 +31,7 @@ def rolling(gauge: Gauge, buckets: Sequence[tuple[float, Sums]], size: int, sinc
     return History(points=points)
 
 
-def _point(gauge: Gauge, x: float, sums: Sums) -> Point:
+def _point(gauge: WindowEstimator, x: float, sums: Sums) -> Point:
     window = gauge.window(sums, FEWEST_EXAMPLES)
     normal = {}
     for name, spread in gauge.normal.drift.items():

@@ -17,9 +17,10 @@ from typing import NotRequired, TypedDict
 
 from lingdrift.drift.causes import Marks
 from lingdrift.errors import StoreError
-from lingdrift.estimate.terms import Terms, label_terms
+from lingdrift.estimate.terms import label_terms
 from lingdrift.examples.example import ALL, outcome
-from lingdrift.monitor.store import FORMAT, Space, key
+from lingdrift.stats.sums import Terms
+from lingdrift.store.interface import FORMAT, Space, key
 
 BUCKET_WIDTHS = (5, 60, 900, 3600)  # seconds
 BUCKETS_A_WINDOW = 300  # at most, so a time window reaches back at most a sixtieth too far

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lingdrift.drift.causes import Marks
-from lingdrift.estimate.terms import Terms, add
 from lingdrift.examples.example import ALL, Example, Label
 from lingdrift.examples.result import Flag
 from lingdrift.monitor import layout
 from lingdrift.monitor.layout import Activity, Kept, Record, Truth
 from lingdrift.monitor.policy import Policy, seconds
-from lingdrift.monitor.store import Space, key
 from lingdrift.scoring.scorer import Scored
+from lingdrift.stats.sums import Terms, add
+from lingdrift.store.interface import Space, key
 
 CLOCK_SLACK = 60  # seconds that a sender's clock may be ahead without a flag
 _KEPT_CHARS = 2000

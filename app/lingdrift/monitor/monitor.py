@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from lingdrift.errors import InputError, UnknownSegmentError
-from lingdrift.estimate.terms import repeats
+from lingdrift.estimate.statistics import repeats
 from lingdrift.estimate.window import FEWEST_EXAMPLES
 from lingdrift.examples.example import ALL, Label, stable_hash
 from lingdrift.monitor import alarms, layout, retention
@@ -16,10 +16,10 @@ from lingdrift.monitor.layout import Head, Kept, Record
 from lingdrift.monitor.ledger import LabelCounts, Ledger, Receipt
 from lingdrift.monitor.policy import Policy, Span, seconds
 from lingdrift.monitor.reports import Alarm, Candidate, History, LiveWindow, Review, Status, WindowExplanation
-from lingdrift.monitor.store import Space, Store, T, key
 from lingdrift.monitor.windows import Windows, moment
 from lingdrift.profile.profile import Profile
 from lingdrift.scoring.scorer import Scored
+from lingdrift.store.interface import Space, Store, T, key
 
 Firing = dict[str, float]  # by kind: since when
 

@@ -4,7 +4,7 @@ from lingdrift.examples.example import ALL
 from lingdrift.monitor import layout
 from lingdrift.monitor.alarms import LANGUAGE_WINDOW
 from lingdrift.monitor.policy import Policy, seconds
-from lingdrift.monitor.store import Space, Store, key
+from lingdrift.store.interface import Space, Store, key
 
 STEP = 1000
 

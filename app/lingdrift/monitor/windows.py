@@ -2,11 +2,12 @@
 
 from datetime import UTC, datetime
 
-from lingdrift.estimate.terms import Terms, repeats, summed
+from lingdrift.estimate.statistics import repeats
 from lingdrift.monitor import layout
 from lingdrift.monitor.layout import Kept, Record
 from lingdrift.monitor.policy import LARGEST_COUNT_WINDOW, Span
-from lingdrift.monitor.store import Space, key
+from lingdrift.stats.sums import Terms, summed
+from lingdrift.store.interface import Space, key
 
 
 def moment(time: float) -> datetime:

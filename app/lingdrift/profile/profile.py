@@ -16,9 +16,9 @@ from lingdrift.drift.dimension import Dimension
 from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.drift.semantic import Semantic
 from lingdrift.estimate.calibration import Calibration
-from lingdrift.estimate.normal import Normal
+from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.probe import Probe
-from lingdrift.estimate.window import Gauge
+from lingdrift.estimate.window import WindowEstimator
 from lingdrift.profile import folder
 from lingdrift.profile.recipe import Recipe
 from lingdrift.stats.tally import Table
@@ -49,7 +49,7 @@ class Manifest(BaseModel):
     training: Training
     validation: Validation
     classes: list[str]  # the probe's first
-    normal: Normal
+    normal: ReferenceDistribution
     calibration: Calibration | None
 
 
@@ -90,8 +90,8 @@ class Profile:
         return cls(Path(os.path.abspath(path)).name, stored["hash"], manifest, reference, Probe(tables["probe"]))
 
     @property
-    def gauge(self) -> Gauge:
-        return Gauge(self.manifest.normal, self.manifest.calibration, self.manifest.classes)
+    def gauge(self) -> WindowEstimator:
+        return WindowEstimator(self.manifest.normal, self.manifest.calibration, self.manifest.classes)
 
     @property
     def validation_accuracy(self) -> float | None:

@@ -1,1 +1,1 @@
-"""Where the models meet a profile: building one, and scoring against it."""
+"""Where the models meet a profile: scoring, batching and the registry of served profiles."""

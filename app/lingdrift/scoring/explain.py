@@ -7,12 +7,14 @@ import numpy as np
 from lingdrift.annotate.annotation import TAGS
 from lingdrift.drift.dimension import Terms
 from lingdrift.drift.dimensions import DIMENSIONS
-from lingdrift.estimate.normal import Normal
+from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.examples.example import Example
 from lingdrift.examples.result import Contribution, DimensionExplanation
 
 
-def explain(example: Example, terms: dict[str, Terms], normal: Normal) -> dict[str, DimensionExplanation]:
+def explain(
+    example: Example, terms: dict[str, Terms], normal: ReferenceDistribution
+) -> dict[str, DimensionExplanation]:
     explanation = {}
     for name, own in terms.items():
         high = normal.drift[name].high_term if name in normal.drift else math.inf

@@ -15,15 +15,16 @@ from lingdrift.annotate.options import Runtime
 from lingdrift.drift.baselines import FINE_TUNED
 from lingdrift.drift.causes import Marks
 from lingdrift.estimate.evidence import OTHER_CLASS, Evidence
-from lingdrift.estimate.terms import Terms, add, example_terms, label_terms
+from lingdrift.estimate.terms import example_terms, label_terms
 from lingdrift.examples.example import Example, ExampleLike, as_example
 from lingdrift.examples.result import Flag, Result, Window
-from lingdrift.examples.source import Data, Source, as_source
+from lingdrift.formats.source import Data, Source, as_source
 from lingdrift.profile.profile import Profile
 from lingdrift.profile.recipe import Recipe
 from lingdrift.scoring.explain import explain
 from lingdrift.scoring.measure import Measurement, measure
 from lingdrift.scoring.progress import chunks
+from lingdrift.stats.sums import Terms, add
 
 _DIGESTS_COUNTED = 200_000
 

@@ -7,7 +7,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from lingdrift.errors import StoreError
-from lingdrift.monitor.engine import Engine, Observer
+from lingdrift.ingest.engine import Engine, Observer
 from lingdrift.monitor.reports import LiveWindow, Status
 
 _HELP = {
@@ -97,7 +97,7 @@ class StoreGauges(Collector):
         yield from families.values()
 
     def _configured(self) -> Iterator[_Sample]:
-        yield "profiles_failing", {}, len(self._engine.shelf.problems)
+        yield "profiles_failing", {}, len(self._engine.registry.problems)
         for monitor in self._engine.monitors():
             labels = {"profile": monitor.profile.name}
             yield "validation_accuracy_ratio", labels, monitor.profile.validation_accuracy

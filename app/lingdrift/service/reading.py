@@ -27,8 +27,8 @@ def reading_routes(service: Service) -> APIRouter:
     @router.get("/profiles")
     def profiles() -> Profiles:
         """What is served, and what does not load."""
-        served = [inspect(each.profile) for each in engine.shelf.served.values()]
-        return Profiles(profiles=served, failing=dict(engine.shelf.problems))
+        served = [inspect(each.profile) for each in engine.registry.served.values()]
+        return Profiles(profiles=served, failing=dict(engine.registry.problems))
 
     @router.get("/profiles/{name}/status")
     def status(name: str, segment: str = ALL) -> Status:

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from lingdrift.errors import ModelError, StoreError, TooLargeError, UnavailableError
 from lingdrift.examples.example import Example
 from lingdrift.examples.result import Result
-from lingdrift.monitor.chores import start_chores
-from lingdrift.monitor.drain import Drain
-from lingdrift.monitor.engine import Engine
-from lingdrift.monitor.pairing import Pairing
+from lingdrift.ingest.drain import Drain
+from lingdrift.ingest.engine import Engine
+from lingdrift.ingest.pairing import Pairing
+from lingdrift.ingest.scheduler import start_scheduler
+from lingdrift.ingest.settings import EngineSettings
 from lingdrift.monitor.policy import seconds
-from lingdrift.monitor.settings import EngineSettings
 from lingdrift.scoring.batcher import Batcher
 from lingdrift.service.metrics import ServiceMetrics, StoreGauges
 from lingdrift.service.settings import ServiceSettings
@@ -28,10 +28,10 @@ class Service:
         self.pairing = Pairing(engine, settings.max_queue)
         self._gauges = StoreGauges(engine)
         self.metrics.registry.register(self._gauges)
-        tokens = max([1, *(annotator.encoder.batch_tokens for annotator in engine.shelf.annotators)])
+        tokens = max([1, *(annotator.encoder.batch_tokens for annotator in engine.registry.annotators)])
         self._batcher = Batcher(engine.process, tokens, settings.max_backlog_tokens, settings.max_backlog_seconds)
         self.metrics.backlog.set_function(lambda: self._batcher.backlog)
-        self._drains = engine.shelf.has_models and (
+        self._drains = engine.registry.has_models and (
             "://" not in shared.store if settings.drain is None else settings.drain
         )
         self._reclaim_after = seconds(shared.reclaim_after)
@@ -43,9 +43,9 @@ class Service:
 
     def start(self) -> None:
         # Apart, so that loading a profile or a long prune does not hold up the check of the store.
-        slow = {self.engine.shelf.refresh: 2.0, self.engine.prune: 15.0, self.pairing.sweep: 15.0}
-        self._threads = [start_chores({self.check_store: 2.0, self.judge_alarms: 10.0}, self._stop)]
-        self._threads.append(start_chores(slow, self._stop))
+        slow = {self.engine.registry.refresh: 2.0, self.engine.prune: 15.0, self.pairing.sweep: 15.0}
+        self._threads = [start_scheduler({self.check_store: 2.0, self.judge_alarms: 10.0}, self._stop)]
+        self._threads.append(start_scheduler(slow, self._stop))
         if self._drains:
             self._threads.append(threading.Thread(target=self._drain, name="drain", daemon=True))
             self._threads[-1].start()
@@ -55,7 +55,7 @@ class Service:
         for thread in self._threads:
             thread.join(timeout=20)
         self._batcher.close()
-        self.engine.shelf.close()
+        self.engine.registry.close()
         self.engine.store.close()
 
     def check_count(self, count: int) -> None:
@@ -79,7 +79,7 @@ class Service:
         return results
 
     def require_ready(self) -> None:
-        if self.fault or not self.engine.shelf.served:
+        if self.fault or not self.engine.registry.served:
             raise UnavailableError(self.fault or "No profile is served.")
         if self._store_problem:
             raise StoreError(self._store_problem)

@@ -8,10 +8,10 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lingdrift.errors import InputError
-from lingdrift.examples import payloads
 from lingdrift.examples.example import Example, Label, Name, as_example
 from lingdrift.examples.result import Result
-from lingdrift.monitor.pairing import Half
+from lingdrift.formats import payloads
+from lingdrift.ingest.pairing import Half
 from lingdrift.service.service import Service
 from lingdrift.service.settings import LARGEST_BATCH
 
@@ -84,7 +84,7 @@ def writing_routes(service: Service) -> APIRouter:
         unknown = 0
         for label in batch.labels:
             label.profile = label.profile or batch.profile
-            manifest = engine.shelf.get(label.profile).profile.manifest
+            manifest = engine.registry.get(label.profile).profile.manifest
             if label.label and manifest.classes:
                 unknown += manifest.recipe.class_map.get(label.label, label.label) not in manifest.classes
         matched, pending, undecidable = engine.label(batch.labels)
@@ -111,13 +111,13 @@ def writing_routes(service: Service) -> APIRouter:
             raise InputError(f"Ce-Type must be {_KSERVE_EVENT}request or .response.")
         if request.headers.get("ce-component", "predictor") == "explainer":
             return {"status": "ignored"}
-        named = profile or (ce_inferenceservicename if ce_inferenceservicename in engine.shelf.served else None)
+        named = profile or (ce_inferenceservicename if ce_inferenceservicename in engine.registry.served else None)
         stub = as_example({"text": "", "id": ce_id, "segment": segment})
         half = Half(
             stub.id or "",
             "request" if side == "request" else "response",
             None,
-            engine.shelf.get(named).profile.name,
+            engine.registry.get(named).profile.name,
             stub.segment,
         )
         await run_in_threadpool(receive, half, await request.body())

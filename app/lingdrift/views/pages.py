@@ -5,7 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from lingdrift.evaluate.findings import Backtest
-from lingdrift.views.story import Story
+from lingdrift.views.report import Story
 from lingdrift.views.tables import backtest_tables, backtest_verdict
 
 STATIC = Path(__file__).parent / "static"

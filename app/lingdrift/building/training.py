@@ -11,7 +11,7 @@ from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.leftovers import release_freed_memory
 from lingdrift.errors import ProfileError
 from lingdrift.examples.example import Example
-from lingdrift.examples.source import Source
+from lingdrift.formats.source import Source
 from lingdrift.profile.recipe import Recipe
 from lingdrift.profile.shard import Extent, Shard, Slice, extent_matches
 from lingdrift.profile.statistics import Statistics

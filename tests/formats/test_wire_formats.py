@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from lingdrift import Example, InputError, Source
-from lingdrift.examples import payloads
+from lingdrift.formats import payloads
 from tests.support.corpus import write_jsonl
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lingdrift.errors import InputError
-from lingdrift.examples import payloads
+from lingdrift.formats import payloads
 
 
 def is_capture(row: Mapping[str, Any]) -> bool:

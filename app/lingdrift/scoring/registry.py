@@ -21,7 +21,7 @@ class Served(NamedTuple):
     scorer: Scorer | None
 
 
-class Shelf:
+class ProfileRegistry:
     """With no `runtime`, no model is loaded. `folder` may itself be a profile."""
 
     def __init__(self, folder: Path, runtime: Runtime | None, annotator: Annotator | None = None) -> None:

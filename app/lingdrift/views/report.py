@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel
 
-from lingdrift.estimate.terms import Terms
 from lingdrift.examples.result import Window
 from lingdrift.monitor import alarms
 from lingdrift.monitor.explanation import explain_window
@@ -18,6 +17,7 @@ from lingdrift.monitor.reports import History, WindowExplanation
 from lingdrift.profile.profile import Profile
 from lingdrift.profile.summary import Summary, inspect
 from lingdrift.scoring.scorer import Scored, Total
+from lingdrift.stats.sums import Terms
 
 _TEXTS_EXAMINED = 5000
 _ROLLING_WINDOW = 200

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lingdrift.errors import InputError, StoreError
-from lingdrift.monitor.store import FORMAT, Depth, Entry, Space, T
+from lingdrift.store.interface import FORMAT, Depth, Entry, Space, T
 
 _APPLICATION_ID = 0x4C445246  # "LDRF"
 _SCHEMA = f"""

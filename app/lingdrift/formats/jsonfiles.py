@@ -6,7 +6,7 @@ from itertools import islice
 from typing import IO, Any
 
 from lingdrift.errors import InputError
-from lingdrift.examples.rows import ReadOptions, Row, header_score, under_header
+from lingdrift.formats.rows import ReadOptions, Row, header_score, under_header
 
 
 def read_json(reopen: Callable[[], IO[str]], options: ReadOptions, *, lines: bool) -> Iterator[Row]:

@@ -9,10 +9,10 @@ from itertools import islice
 from pathlib import Path
 
 from lingdrift.errors import InputError
-from lingdrift.examples.decoding import detect_encoding, open_bytes, open_text
-from lingdrift.examples.delimited import read_delimited
-from lingdrift.examples.jsonfiles import read_json
-from lingdrift.examples.rows import HEADER_WITHIN, ReadOptions, Row, header_score, under_header
+from lingdrift.formats.decoding import detect_encoding, open_bytes, open_text
+from lingdrift.formats.delimited import read_delimited
+from lingdrift.formats.jsonfiles import read_json
+from lingdrift.formats.rows import HEADER_WITHIN, ReadOptions, Row, header_score, under_header
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".txt")
 _UNSUPPORTED = {

@@ -7,8 +7,8 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from lingdrift.errors import InputError
-from lingdrift.examples.columns import FIELDS, recognised
 from lingdrift.examples.values import DateOrder
+from lingdrift.formats.columns import FIELDS, recognised
 
 HEADER_WITHIN = 30  # rows
 _UNIT = re.compile(r"\s*(\(.{1,20}\)|\[.{1,20}\]|[-%])\s*")  # as in a row of units under the header

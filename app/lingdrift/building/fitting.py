@@ -7,21 +7,21 @@ import numpy as np
 
 from lingdrift.annotate.annotation import Floats, Request
 from lingdrift.annotate.annotator import Annotator
+from lingdrift.building.training import Predict
 from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate import band
 from lingdrift.estimate.calibration import FEWEST_ERRORS, FEWEST_ROWS, Calibration
+from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.evidence import NO_CLASS, OTHER_CLASS, Evidence, Labelled
-from lingdrift.estimate.normal import Normal
 from lingdrift.estimate.probe import Probe
-from lingdrift.estimate.terms import summed
-from lingdrift.estimate.window import Gauge
+from lingdrift.estimate.window import WindowEstimator
 from lingdrift.examples.example import Example
 from lingdrift.profile.profile import Reference
 from lingdrift.scoring.measure import measure
 from lingdrift.scoring.progress import chunks, tracked
-from lingdrift.scoring.training import Predict
 from lingdrift.stats.ranking import auc
 from lingdrift.stats.resampling import folds
+from lingdrift.stats.sums import summed
 
 _TERMS_KEPT = 200_000
 
@@ -38,10 +38,12 @@ class Measured:
     lengths: list[int] = field(default_factory=list)
     terms: dict[str, list[float]] = field(default_factory=lambda: {name: [] for name in DIMENSIONS})
 
-    def normal(self) -> Normal:
+    def normal(self) -> ReferenceDistribution:
         scores = {name: np.array([row[name] for row in self.scores], dtype=float) for name in DIMENSIONS}
         high = {name: float(np.quantile(terms, 0.95)) for name, terms in self.terms.items() if terms}
-        return Normal.of(scores, high, self.flags, self.lengths, [example.prediction for example in self.examples])
+        return ReferenceDistribution.of(
+            scores, high, self.flags, self.lengths, [example.prediction for example in self.examples]
+        )
 
     def classes(self, probe: Probe) -> list[str]:
         seen = {name for e in self.examples for name in (e.label, e.prediction, *(e.probabilities or ())) if name}
@@ -106,7 +108,7 @@ def calibration_of(validation: Labelled) -> Calibration | None:
     return calibration
 
 
-def fit_band(gauge: Gauge, domains: Sequence[Labelled]) -> None:
+def fit_band(gauge: WindowEstimator, domains: Sequence[Labelled]) -> None:
     """Scale each tier's band to its errors on a user's own labelled sets from other domains."""
     calibration = gauge.calibration
     assert calibration is not None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO, Any
 
-from lingdrift.examples.rows import HEADER_WITHIN, ReadOptions, Row, blank, header_score, under_header
+from lingdrift.formats.rows import HEADER_WITHIN, ReadOptions, Row, blank, header_score, under_header
 
 _SEPARATORS = ",;\t|"
 _ONE_COLUMN = "\x1f"  # a separator that no text has

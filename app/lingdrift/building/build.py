@@ -18,30 +18,30 @@ from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.classifier import Classifier
 from lingdrift.annotate.leftovers import release_freed_memory
 from lingdrift.annotate.options import DEFAULT_ENCODER, Runtime
+from lingdrift.building.fitting import Bench, Measured, calibration_of, with_outcomes
+from lingdrift.building.scan import MOST_VALIDATION, HeldOut, read_digests, scan_training, scan_validation
+from lingdrift.building.training import checkpoint_path, observe, train_shard
 from lingdrift.drift.lexicon import read_lexicon
 from lingdrift.errors import InputError
 from lingdrift.estimate.calibration import FEWEST_ROWS
 from lingdrift.estimate.probe import Probe
 from lingdrift.examples.example import class_map
 from lingdrift.examples.limits import MAX_NAME_CHARS
-from lingdrift.examples.rows import ReadOptions
-from lingdrift.examples.source import Data, Source, as_source
+from lingdrift.formats.rows import ReadOptions
+from lingdrift.formats.source import Data, Source, as_source
 from lingdrift.profile import folder
 from lingdrift.profile.profile import Manifest, Profile, Reference, Training, Validation, save
 from lingdrift.profile.recipe import Recipe
 from lingdrift.profile.shard import Extent, Shard
 from lingdrift.profile.summary import inspect
-from lingdrift.scoring.fitting import Bench, Measured, calibration_of, with_outcomes
 from lingdrift.scoring.progress import chunks
 from lingdrift.scoring.scorer import annotator_for
-from lingdrift.scoring.survey import MOST_VALIDATION, HeldOut, read_digests, survey_training, survey_validation
-from lingdrift.scoring.training import checkpoint_path, observe, train_shard
 from lingdrift.stats.tally import Table
 
 log = logging.getLogger(__name__)
 
 Place = str | os.PathLike[str]
-UNUSED_FIELDS = ("id", "segment", "profile", "timestamp", "record", "explain", "baselines")
+UNUSED_FIELDS = ("id", "segment", "model_version", "subject", "profile", "timestamp", "record", "explain", "baselines")
 _UNUSED_IN_TRAINING = (*UNUSED_FIELDS, "prediction", "probabilities", "confidence", "correct")
 
 
@@ -68,7 +68,7 @@ def build(
 ) -> Profile:
     """Write a profile to the folder `out`. An interrupted build resumes when it is run again."""
     out = checked_target(out)
-    with Job.surveyed(train, validation, options or BuildOptions(), runtime or Runtime(), annotator) as job:
+    with Job.scanned(train, validation, options or BuildOptions(), runtime or Runtime(), annotator) as job:
         profile = job.finish(job.train_shard(1, 1, checkpoint_path(out)), out)
     shutil.rmtree(checkpoint_path(out), ignore_errors=True)
     return profile
@@ -87,7 +87,7 @@ def build_shard(
     if not 1 <= index <= count:
         raise InputError(f"There is no shard {index}/{count}. Shards are numbered from 1 to N.")
     out = checked_target(out)
-    with Job.surveyed(train, None, options or BuildOptions(), runtime or Runtime(), None) as job:
+    with Job.scanned(train, None, options or BuildOptions(), runtime or Runtime(), None) as job:
         job.train_shard(index, count, checkpoint_path(out)).save(out)
     shutil.rmtree(checkpoint_path(out), ignore_errors=True)
 
@@ -110,7 +110,7 @@ def merge(
     held_out = None
     if validation is not None:
         source = validation_source(validation, options.reading)
-        held_out = survey_validation(source, recipe.class_map, read_digests(shard.digests), corpus.labels, classifier)
+        held_out = scan_validation(source, recipe.class_map, read_digests(shard.digests), corpus.labels, classifier)
     lexicon = _Lexicon.read(options.lexicon)
     with closing(annotator_for(recipe, runtime, str(shards[0]))) as annotator:
         return _finish(shard, held_out, lexicon, annotator, classifier, out)
@@ -157,7 +157,7 @@ class Job:
 
     @classmethod
     @contextmanager
-    def surveyed(
+    def scanned(
         cls,
         train: Data | Source,
         validation: Data | Source | None,
@@ -171,11 +171,11 @@ class Job:
         lexicon = _Lexicon.read(options.lexicon)
         with tempfile.TemporaryDirectory(prefix="lingdrift-") as scratch:
             digests = Path(scratch, "digests")
-            corpus = survey_training(source, names, digests)
+            corpus = scan_training(source, names, digests)
             classifier = Classifier.if_named(options.model, runtime)
             held_out = None
             if others:
-                held_out = survey_validation(others[0], names, read_digests(digests), corpus.labels, classifier)
+                held_out = scan_validation(others[0], names, read_digests(digests), corpus.labels, classifier)
                 source.require_named_columns(*others)
             else:
                 source.require_named_columns(only=("text", "text_pair", "label", "embedding"))

@@ -45,7 +45,7 @@ class Spread(BaseModel):
         return self.quantiles[0] - slack <= score <= self.quantiles[-1] + slack
 
 
-class Normal(BaseModel):
+class ReferenceDistribution(BaseModel):
     examples: int
     drift: dict[str, Spread]
     flags: dict[str, float]  # shares

@@ -15,11 +15,11 @@ from lingdrift.examples.example import Example, Label, stable_hash
 from lingdrift.monitor.ledger import LabelCounts
 from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.policy import Policy, seconds
-from lingdrift.monitor.store import Space, Store
 from lingdrift.profile.profile import Profile
 from lingdrift.scoring.batcher import Outcome
+from lingdrift.scoring.registry import ProfileRegistry
 from lingdrift.scoring.scorer import Scored, Scorer
-from lingdrift.scoring.shelf import Shelf
+from lingdrift.store.interface import Space, Store
 
 log = logging.getLogger(__name__)
 
@@ -40,25 +40,25 @@ class Observer:
 class Engine:
     def __init__(
         self,
-        shelf: Shelf,
+        registry: ProfileRegistry,
         store: Store,
         policy: Policy,
         policies: Mapping[str, Policy] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self.shelf, self.store, self.clock = shelf, store, clock
+        self.registry, self.store, self.clock = registry, store, clock
         self.observer = Observer()
         self._policy, self._policies = policy, policies or {}
         self._monitors: dict[str, Monitor] = {}
         self._failure: tuple[float, StoreError] | None = None
-        for name in self._policies.keys() - shelf.served.keys():
+        for name in self._policies.keys() - registry.served.keys():
             log.warning("There are settings for the profile %s, which is not served.", name)
 
     def monitor(self, name: str | None) -> Monitor:
-        return self._monitor_of(self.shelf.get(name).profile)
+        return self._monitor_of(self.registry.get(name).profile)
 
     def monitors(self) -> list[Monitor]:
-        served = self.shelf.served
+        served = self.registry.served
         self._monitors = {name: monitor for name, monitor in self._monitors.copy().items() if name in served}
         return [self._monitor_of(each.profile) for each in served.values()]
 
@@ -66,7 +66,7 @@ class Engine:
         """Fix each one's profile, id and time on arrival, so that scoring it twice, or late, changes nothing."""
         now = datetime.fromtimestamp(self.clock(), UTC)
         for example in examples:
-            example.profile = self.shelf.get(example.profile).profile.name
+            example.profile = self.registry.get(example.profile).profile.name
             example.id = example.id or uuid.uuid4().hex
             example.timestamp = example.timestamp or now
         return list(examples)
@@ -117,7 +117,7 @@ class Engine:
         return [outcomes[index] for index in range(len(examples))]
 
     def scorer(self, name: str | None) -> Scorer:
-        if (scorer := self.shelf.get(name).scorer) is None:
+        if (scorer := self.registry.get(name).scorer) is None:
             raise NoModelError("This replica has no model. Send examples to /ingest, where workers score them.")
         return scorer
 

@@ -10,7 +10,7 @@ from lingdrift.errors import StoreError
 log = logging.getLogger(__name__)
 
 
-def start_chores(intervals: Mapping[Callable[[], None], float], stop: threading.Event) -> threading.Thread:
+def start_scheduler(intervals: Mapping[Callable[[], None], float], stop: threading.Event) -> threading.Thread:
     """Each runs at once, then at its interval in seconds. A failure is logged once, and stops nothing."""
 
     def run() -> None:

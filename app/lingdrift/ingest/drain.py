@@ -11,9 +11,9 @@ from pydantic import ValidationError
 
 from lingdrift.errors import ModelError, StoreError, UnknownProfileError
 from lingdrift.examples.example import Example
-from lingdrift.monitor.engine import Engine
-from lingdrift.monitor.store import Entry
+from lingdrift.ingest.engine import Engine
 from lingdrift.scoring.batcher import Process
+from lingdrift.store.interface import Entry
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class Drain:
             self._queue.acknowledge(done)
 
     def _batch_size(self) -> int:
-        return max([32, *(annotator.encoder.batch_tokens // 32 for annotator in self._engine.shelf.annotators)])
+        return max([32, *(annotator.encoder.batch_tokens // 32 for annotator in self._engine.registry.annotators)])
 
     def _read(self, entry: Entry) -> Example | None:
         if entry.deliveries > MOST_DELIVERIES:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lingdrift.errors import InputError
-from lingdrift.examples.columns import Columns, plain
+from lingdrift.formats.columns import Columns, plain
 
 Fields = dict[str, Any]
 

@@ -7,16 +7,7 @@ from pathlib import Path
 
 from lingdrift.annotate.classifier import Classifier
 from lingdrift.annotate.options import Runtime
-from lingdrift.drift.baselines import observe_embeddings
-from lingdrift.errors import InputError
-from lingdrift.estimate.calibration import FEWEST_ROWS
-from lingdrift.estimate.probe import Probe
-from lingdrift.estimate.window import FEWEST_EXAMPLES, Gauge
-from lingdrift.examples.example import class_map
-from lingdrift.examples.source import Data, Source
-from lingdrift.profile import folder
-from lingdrift.profile.profile import Manifest, Profile, Reference
-from lingdrift.scoring.build import (
+from lingdrift.building.build import (
     BuildOptions,
     Place,
     checked_target,
@@ -25,10 +16,19 @@ from lingdrift.scoring.build import (
     validation_source,
     write,
 )
-from lingdrift.scoring.fitting import Bench, fit_band, with_outcomes
+from lingdrift.building.fitting import Bench, fit_band, with_outcomes
+from lingdrift.building.scan import Census, read_digests, scan_validation
+from lingdrift.drift.baselines import observe_embeddings
+from lingdrift.errors import InputError
+from lingdrift.estimate.calibration import FEWEST_ROWS
+from lingdrift.estimate.probe import Probe
+from lingdrift.estimate.window import FEWEST_EXAMPLES, WindowEstimator
+from lingdrift.examples.example import class_map
+from lingdrift.formats.source import Data, Source
+from lingdrift.profile import folder
+from lingdrift.profile.profile import Manifest, Profile, Reference
 from lingdrift.scoring.progress import chunks, tracked
 from lingdrift.scoring.scorer import annotator_for
-from lingdrift.scoring.survey import Census, read_digests, survey_validation
 from lingdrift.stats.tally import EMPTY, Table, Tally
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ def calibrate(
     names = old.recipe.class_map | source.class_names | class_map(options.classes)
     recipe = old.recipe.model_copy(update={"class_map": names})
     classifier = Classifier.if_named(options.model, runtime)
-    held_out = survey_validation(
+    held_out = scan_validation(
         source, names, read_digests(path / folder.DIGESTS), tables["probe_classes"].keys, classifier
     )
     source.require_named_columns()
@@ -79,7 +79,7 @@ def calibrate(
         if others and manifest.calibration:
             probe, measured = Probe(tables["probe"]), (bench.measure(o, o.count, o.name) for o in others)
             labelled = [with_outcomes(each.labelled(manifest.classes, probe)) for each in measured]
-            fit_band(Gauge(manifest.normal, manifest.calibration, manifest.classes), labelled)
+            fit_band(WindowEstimator(manifest.normal, manifest.calibration, manifest.classes), labelled)
     return write(out, manifest, tables, path / folder.DIGESTS)
 
 

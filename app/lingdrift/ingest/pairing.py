@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from lingdrift.errors import InputError, OverloadedError, UnknownProfileError
-from lingdrift.examples import payloads
 from lingdrift.examples.example import Example, as_example
-from lingdrift.monitor.engine import Engine
+from lingdrift.formats import payloads
+from lingdrift.ingest.engine import Engine
 from lingdrift.monitor.layout import instant
-from lingdrift.monitor.store import Space, key
+from lingdrift.store.interface import Space, key
 
 SPACE = "calls"
 PATIENCE = 120  # seconds to wait for the other half

@@ -120,9 +120,9 @@ class Store(Protocol):
 
 def open_store(location: str) -> Store:
     if "://" in location:
-        from lingdrift.monitor.redis_store import RedisStore
+        from lingdrift.store.redis import RedisStore
 
         return RedisStore(location)
-    from lingdrift.monitor.sqlite_store import SqliteStore
+    from lingdrift.store.sqlite import SqliteStore
 
     return SqliteStore(location)

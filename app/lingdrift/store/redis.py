@@ -13,7 +13,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from lingdrift.errors import InputError, StoreError
-from lingdrift.monitor.store import Depth, Entry, Space, T
+from lingdrift.store.interface import Depth, Entry, Space, T
 
 _TIMEOUT = 2.0  # seconds; longer than any BLOCK
 _CONTENTION_SECONDS = 5.0

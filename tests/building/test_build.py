@@ -8,9 +8,9 @@ import torch
 import lingdrift
 from lingdrift import BuildOptions, InputError, Profile, ProfileError, Runtime
 from lingdrift.annotate import int8
+from lingdrift.building import training
 from lingdrift.profile import folder
 from lingdrift.profile.shard import Shard
-from lingdrift.scoring import training
 from tests.support import corpus
 from tests.support.profiles import assert_same_profile
 

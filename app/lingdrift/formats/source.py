@@ -13,13 +13,14 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from lingdrift.errors import InputError
-from lingdrift.examples import sagemaker, values
-from lingdrift.examples.columns import Columns
-from lingdrift.examples.decoding import UNDECODED
+from lingdrift.examples import values
 from lingdrift.examples.example import Example, Label, as_example, class_map, describe
-from lingdrift.examples.files import File, expand
-from lingdrift.examples.jsonfiles import item_row
-from lingdrift.examples.rows import ReadOptions, Row
+from lingdrift.formats import sagemaker
+from lingdrift.formats.columns import Columns
+from lingdrift.formats.decoding import UNDECODED
+from lingdrift.formats.files import File, expand
+from lingdrift.formats.jsonfiles import item_row
+from lingdrift.formats.rows import ReadOptions, Row
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from lingdrift.annotate.classifier import Classifier
 from lingdrift.errors import InputError
 from lingdrift.examples.example import Example
 from lingdrift.examples.limits import MAX_CLASSES
-from lingdrift.examples.source import Source
+from lingdrift.formats.source import Source
 from lingdrift.profile.shard import Corpus
 from lingdrift.scoring.progress import chunks
 
@@ -25,7 +25,7 @@ MOST_HELD_OUT = 2_000
 MOST_VALIDATION = 20_000  # more adds nothing to a fit of four numbers
 
 
-def survey_training(train: Source, class_map: Mapping[str, str], digests: Path) -> Corpus:
+def scan_training(train: Source, class_map: Mapping[str, str], digests: Path) -> Corpus:
     """Check every row, write each one's digest to `digests`, and choose the held-out slice.
 
     The slice is the tenth of the texts with the lowest digests, so every shard finds the same one, and
@@ -80,7 +80,7 @@ class HeldOut:
                 yield example
 
 
-def survey_validation(
+def scan_validation(
     validation: Source,
     class_map: Mapping[str, str],
     training_digests: Iterable[np.ndarray],

@@ -10,7 +10,7 @@ from lingdrift.monitor.policy import Duration, Policy, read_policies
 if TYPE_CHECKING:
     from lingdrift.annotate.annotator import Annotator
     from lingdrift.annotate.options import Runtime
-    from lingdrift.monitor.engine import Engine
+    from lingdrift.ingest.engine import Engine
 
 DEFAULT_STORE = "lingdrift.db"
 
@@ -23,9 +23,9 @@ class EngineSettings(BaseModel):
 
     def open(self, policy: Policy, runtime: "Runtime | None", annotator: "Annotator | None" = None) -> "Engine":
         """With no `runtime`, no model is loaded."""
-        from lingdrift.monitor.engine import Engine
-        from lingdrift.monitor.store import open_store
-        from lingdrift.scoring.shelf import Shelf
+        from lingdrift.ingest.engine import Engine
+        from lingdrift.scoring.registry import ProfileRegistry
+        from lingdrift.store.interface import open_store
 
         policies = read_policies(self.profile_settings, policy) if self.profile_settings else {}
-        return Engine(Shelf(self.profiles, runtime, annotator), open_store(self.store), policy, policies)
+        return Engine(ProfileRegistry(self.profiles, runtime, annotator), open_store(self.store), policy, policies)

@@ -1,0 +1,24 @@
+"""The window statistics that every profile has. An estimator declares its own beside itself."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from lingdrift.drift.dimensions import DIMENSIONS
+from lingdrift.stats.sums import Counts, Mean, Sum, Terms
+
+OTHER = "(other)"  # every class that the profile does not know, so that their number is bounded
+
+EXAMPLES = Sum("n")
+WORDS = Sum("words")
+REPEATS = Sum("repeats")  # ordered pairs of examples that are one text, and so are right or wrong together
+FLAGS = Counts("flag")
+PREDICTED = Counts("class")
+DRIFT = {name: Mean(Sum(f"drift:{name}"), Sum(f"n:{name}")) for name in DIMENSIONS}
+
+P_CORRECT = Sum("p")
+P_VARIANCE = Sum("variance")  # p (1 - p)
+TIER = Counts("tier")  # by the estimator that gave `p_correct`
+
+
+def repeats(digests: Iterable[int]) -> Terms:
+    return REPEATS.of(float(sum(count * (count - 1) for count in Counter(digests).values())))

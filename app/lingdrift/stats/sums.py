@@ -1,0 +1,143 @@
+"""Addable statistics, and the one codec between them and what is stored.
+
+Every figure of a window derives from sums over its examples, so buckets of time merge by addition. A component
+declares each statistic that it owns as one of the types below, and writes and reads it only through that object.
+The encoded form is a flat map from key to number, which stores add up without knowing what it means.
+
+Keys are stored in monitor state: add new ones freely, but never change what one means.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Terms = dict[str, float]  # one example's part, encoded
+Sums = Mapping[str, float]  # the terms of many, added up
+_VANISHED = 1e-6  # what rounding leaves of a sum whose terms were all taken out again
+
+
+def add(total: Terms, terms: Sums, sign: float = 1.0) -> Terms:
+    for key, value in terms.items():
+        total[key] = total.get(key, 0.0) + sign * value
+    return total
+
+
+def summed(rows: Iterable[Sums]) -> Terms:
+    total: Terms = defaultdict(float)
+    for row in rows:
+        for key, value in row.items():
+            total[key] += value
+    return dict(total)
+
+
+@dataclass(frozen=True)
+class Sum:
+    key: str
+
+    def of(self, value: float = 1.0) -> Terms:
+        return {self.key: value}
+
+    def write(self, rows: Sequence[Terms], values: NDArray[Any]) -> None:
+        """One value for each row, where NaN adds nothing."""
+        for row, value in zip(rows, values.round(9).tolist(), strict=True):
+            if not math.isnan(value):
+                row[self.key] = float(value)
+
+    def read(self, sums: Sums) -> float:
+        return sums.get(self.key, 0.0)
+
+    def count(self, sums: Sums) -> int:
+        return round(self.read(sums))
+
+
+@dataclass(frozen=True)
+class Mean:
+    """Of a number that some examples lack."""
+
+    total: Sum
+    examples: Sum
+
+    def of(self, value: float) -> Terms:
+        return self.total.of(value) | self.examples.of()
+
+    def write(self, rows: Sequence[Terms], values: NDArray[Any]) -> None:
+        self.total.write(rows, values)
+        self.examples.write(rows, np.where(np.isnan(values), np.nan, 1.0))
+
+    def count(self, sums: Sums) -> int:
+        return self.examples.count(sums)
+
+    def read(self, sums: Sums) -> float | None:
+        count = self.count(sums)
+        return self.total.read(sums) / count if count else None
+
+
+@dataclass(frozen=True)
+class Counts:
+    """A sum for each name that occurs."""
+
+    prefix: str
+
+    def __getitem__(self, name: object) -> Sum:
+        return Sum(f"{self.prefix}:{name}")
+
+    def of(self, names: Iterable[object]) -> Terms:
+        return {f"{self.prefix}:{name}": 1.0 for name in names}
+
+    def read(self, sums: Sums) -> dict[str, float]:
+        start = f"{self.prefix}:"
+        return {key[len(start) :]: v for key, v in sums.items() if key.startswith(start) and abs(v) > _VANISHED}
+
+
+@dataclass(frozen=True)
+class Histogram:
+    prefix: str
+    bins: int
+
+    def of(self, index: int, weight: float = 1.0) -> Terms:
+        return {f"{self.prefix}:{index}": weight}
+
+    def read(self, sums: Sums) -> NDArray[np.float64]:
+        return np.array([sums.get(f"{self.prefix}:{index}", 0.0) for index in range(self.bins)])
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """A sparse matrix by predicted and true class. A class's name holds no tab."""
+
+    prefix: str
+
+    def of(self, predicted: str, true: str, weight: float = 1.0) -> Terms:
+        return {f"{self.prefix}:{predicted}\t{true}": weight}
+
+    def read(self, sums: Sums) -> dict[tuple[str, str], float]:
+        cells = ((cell.partition("\t"), weight) for cell, weight in Counts(self.prefix).read(sums).items())
+        return {(predicted, true): weight for (predicted, _, true), weight in cells}
+
+
+class Joint(NamedTuple):
+    """Sums over pairs (y, p): their number, and their first and second moments."""
+
+    n: float
+    y: float
+    p: float
+    yy: float
+    pp: float
+    yp: float
+
+
+@dataclass(frozen=True)
+class Moments:
+    prefix: str
+
+    def of(self, y: float, p: float, weight: float = 1.0) -> Terms:
+        joint = Joint(1.0, y, p, y * y, p * p, y * p)
+        return {f"{self.prefix}:{name}": weight * value for name, value in zip(Joint._fields, joint, strict=True)}
+
+    def read(self, sums: Sums) -> Joint:
+        return Joint(*(sums.get(f"{self.prefix}:{name}", 0.0) for name in Joint._fields))

@@ -1,0 +1,1 @@
+"""Where monitors keep their state."""
