@@ -5,9 +5,10 @@ import pytest
 
 import lingdrift
 from lingdrift import Example, ModelError
+from lingdrift.ingest.calls import Half
 from lingdrift.ingest.drain import MOST_DELIVERIES, Drain
 from lingdrift.ingest.engine import Engine, sampled
-from lingdrift.ingest.pairing import PATIENCE, Half, Pairing
+from lingdrift.ingest.pairing import PATIENCE, Pairing
 from lingdrift.monitor.policy import Policy, read_policies
 from lingdrift.scoring.registry import ProfileRegistry
 from tests.support import corpus

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from lingdrift.errors import InputError, OverloadedError, UnknownProfileError
-from lingdrift.examples.example import Example, as_example
-from lingdrift.formats import payloads
+from lingdrift.ingest.calls import Half, examples_of
 from lingdrift.ingest.engine import Engine
 from lingdrift.monitor.layout import instant
 from lingdrift.store.interface import Space, key
@@ -14,14 +13,6 @@ from lingdrift.store.interface import Space, key
 SPACE = "calls"
 PATIENCE = 120  # seconds to wait for the other half
 _STEP = 200
-
-
-class Half(NamedTuple):
-    call: str
-    side: Literal["request", "response"]
-    body: Any  # for a request, the fields of its instances
-    profile: str
-    segment: str | None
 
 
 class Pairing:
@@ -60,12 +51,16 @@ class Pairing:
                             self._forward(name, call)
 
     def _forward(self, name: str, call: dict[str, Any]) -> None:
+        try:
+            profile = self._engine.registry.get(call["profile"]).profile
+        except UnknownProfileError:
+            return self._engine.store.change(SPACE, _forgetting(name))
         problem = None
         outcome = "unpaired" if not ("request" in call and "response" in call) else None
         try:
-            examples = _examples(call, answered="response" in call)
+            examples = examples_of(call, profile, answered="response" in call)
         except InputError as error:
-            examples, problem, outcome = _examples(call, answered=False), error, "unreadable_response"
+            examples, problem, outcome = examples_of(call, profile, answered=False), error, "unreadable_response"
         with suppress(UnknownProfileError):
             self._engine.enqueue(self._engine.admit(examples), self._limit)
         if outcome:
@@ -73,14 +68,7 @@ class Pairing:
         self._engine.store.change(SPACE, _forgetting(name))
         if problem:
             raise InputError(f"The response cannot be read, so the text is scored alone: {problem}")
-
-
-def _examples(call: dict[str, Any], *, answered: bool) -> list[Example]:
-    texts = call.get("request", [])
-    answers = payloads.outputs(call["response"], len(texts)) if answered and texts else [{}] * len(texts)
-    shared = {"profile": call["profile"], "segment": call["segment"], "timestamp": call["time"]}
-    ids = payloads.instance_ids(call["id"], len(texts))
-    return [as_example(text | answer | shared | {"id": i}) for text, answer, i in zip(texts, answers, ids, strict=True)]
+        return None
 
 
 def _forgetting(name: str) -> Callable[[Space], None]:

@@ -11,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 
 from lingdrift import __version__
 from lingdrift.service.guard import Guard
+from lingdrift.service.kserve import kserve_routes
 from lingdrift.service.problems import DOCUMENTED, handle_errors
 from lingdrift.service.reading import reading_routes
 from lingdrift.service.service import Service
@@ -29,6 +30,7 @@ def create_app(service: Service) -> FastAPI:
 
     app = FastAPI(title="lingdrift", version=__version__, lifespan=lifespan, responses=DOCUMENTED, redoc_url=None)
     app.include_router(writing_routes(service))
+    app.include_router(kserve_routes(service))
     app.include_router(reading_routes(service))
     app.mount("/static", StaticFiles(directory=STATIC))
     page = live_page()
