@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import lingdrift
 from lingdrift.annotate.leftovers import release_idle_threads
 from lingdrift.annotate.options import DEFAULT_ENCODER
-from lingdrift.cli.options import Hardware
+from lingdrift.cli.hardware import Hardware
 from lingdrift.cli.program import option
 from lingdrift.cli.serving import stop_signal
 from lingdrift.errors import LingdriftError

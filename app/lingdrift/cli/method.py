@@ -1,0 +1,39 @@
+"""The flags that say where predictions come from, and how a profile is built."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, Field
+
+from lingdrift.errors import InputError
+
+if TYPE_CHECKING:
+    from lingdrift.building.build import BuildOptions
+    from lingdrift.cli.options import Reading
+
+
+class Predictions(BaseModel):
+    model: str | None = Field(None, description="A Hugging Face classifier, by name or folder, to make predictions.")
+    map_class: tuple[str, ...] = Field((), description="OTHER=NAME, such as LABEL_1=positive. Repeat for each.")
+
+    def classes(self) -> dict[str, str]:
+        # Commas also separate, unless they are part of a name.
+        pairs = [p for item in self.map_class for p in (item.split(",") if item.count("=") > 1 else [item])]
+        if any(pair.count("=") != 1 for pair in pairs):
+            raise InputError("--map-class takes OTHER=NAME, such as LABEL_1=positive.")
+        return dict(pair.split("=") for pair in pairs)
+
+    def options(self, reading: "Reading") -> "BuildOptions":
+        from lingdrift.building.build import BuildOptions
+
+        return BuildOptions(model=self.model, classes=self.classes(), reading=reading.options())
+
+
+class Method(Predictions):
+    fast: bool = Field(False, description="Two thirds of the encoder, in int8 where the CPU has it.")
+    keep_case: bool = Field(False, description="Count `Good` and `good` as two words, as the paper does.")
+    lexicon: Path | None = Field(None, description="A CoNLL-U treebank that says which words are content words.")
+
+    def options(self, reading: "Reading") -> "BuildOptions":
+        return replace(super().options(reading), fast=self.fast, keep_case=self.keep_case, lexicon=self.lexicon)
