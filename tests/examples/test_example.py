@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lingdrift import Example, InputError
+from lingdrift import Example, InputError, Source
 from lingdrift.examples.example import as_example
 from lingdrift.examples.values import class_name, moment
 
@@ -46,8 +46,32 @@ def test_model_output_gives_the_prediction_and_its_confidence(output, prediction
 
 def test_one_class_probability_is_never_mistaken_for_the_prediction():
     assert Example(text="t", prediction="neg", probabilities={"pos": 0.2}).confidence == 0.8
-    with pytest.raises(InputError, match="chosen class is unknown"):
-        as_example({"text": "t", "probabilities": {"pos": 0.2}})
+    alone = Example(text="t", probabilities={"pos": 0.2})
+    assert (alone.prediction, alone.confidence) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("fields", "derived"),
+    [
+        ({"probabilities": {"a": 0.4, "b": 0.6}}, True),
+        ({"probabilities": {"a": 0.4, "b": 0.6}, "prediction": None}, True),
+        ({"probabilities": [{"label": "b", "score": 0.6}]}, True),
+        ({"probabilities": {"a": 0.4, "b": 0.6}, "prediction": "b"}, False),
+        ({"score": 0.6}, False),
+    ],
+)
+def test_a_derived_prediction_is_known_as_such_after_the_queue_and_a_renaming(fields, derived):
+    example = Example(text="t", **fields)
+    for copy in (example, example.renamed({"b": "c"}), next(iter(Source([example])))):
+        queued = Example.model_validate_json(copy.model_dump_json(exclude_defaults=True))
+        assert (copy.prediction_derived, queued.prediction_derived, queued) == (derived, derived, copy)
+    assert example.model_dump()["prediction"] == example.prediction
+
+
+def test_a_language_models_stray_answer_is_a_prediction_however_long():
+    example = Example(text="t", prediction="I am sorry, but I cannot classify this. " * 500, label="positive")
+    assert example.prediction.startswith("i am sorry")
+    assert example.outcome == 0
 
 
 @pytest.mark.parametrize(

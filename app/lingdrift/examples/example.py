@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, Self
 
@@ -12,8 +13,11 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
     ValidationError,
     WithJsonSchema,
+    model_serializer,
     model_validator,
 )
 
@@ -73,10 +77,13 @@ def _is_scored_label(value: object) -> bool:
 
 
 def _top_class(output: object) -> object:
-    """The class of a pipeline's default output, which holds the top class alone."""
+    """The class of a pipeline's default output, the top class alone, where its score does not prove it the top."""
     while isinstance(output, list) and len(output) == 1:
         output = output[0]
-    return output["label"] if isinstance(output, Mapping) and _is_scored_label(output) else None
+    if isinstance(output, Mapping) and _is_scored_label(output):
+        with suppress(ValueError):  # reported with its field's name later
+            return output["label"] if values.fraction(output["score"]) <= 0.5 else None
+    return None
 
 
 def _schema(*types: str, **more: object) -> WithJsonSchema:
@@ -87,6 +94,7 @@ Text = Annotated[str, AfterValidator(values.encodable)]
 Id = Annotated[str, BeforeValidator(lambda v: _key(v, MAX_ID_CHARS)), _schema("string", "integer")]
 Name = Annotated[str, BeforeValidator(lambda v: _key(v, MAX_NAME_CHARS))]
 Class = Annotated[str, BeforeValidator(values.class_name), _schema("string", "number", "boolean")]
+Prediction = Annotated[str | None, BeforeValidator(values.prediction), _schema("string", "number", "boolean", "null")]
 Verdict = Annotated[float, BeforeValidator(values.verdict), _schema("boolean", "number", minimum=0, maximum=1)]
 Fraction = Annotated[float, BeforeValidator(values.fraction), _schema("number", minimum=0, maximum=1)]
 Probabilities = Annotated[dict[str, float], BeforeValidator(_probabilities), _schema("object", "array")]
@@ -105,11 +113,12 @@ class Example(BaseModel):
     text: Text = Field(description="The classifier's input.")
     text_pair: Text | None = Field(None, description="The second text of a pair.")
     id: Id | None = Field(None, description="A repeat counts once, and a late label finds it.")
-    prediction: Class | None = Field(None, description="Derived from `probabilities` if absent.")
+    prediction: Prediction = Field(None, description="Derived from `probabilities` or `score` if absent.")
     probabilities: Probabilities | None = Field(
         None, description="`{class: p}`, or the output of a Hugging Face pipeline or TEI."
     )
     confidence: Fraction | None = Field(None, description="The chosen class's probability alone.")
+    score: Fraction | None = Field(None, description="A two-class model's one score: P(positive class).")
     embedding: Embedding | None = Field(None, description="The monitored model's own pooled vector.")
     label: Class | None = Field(None, description="The true class. It never influences an estimate.")
     correct: Verdict | None = Field(None, description="In place of `label`: a quality from 0 to 1.")
@@ -135,22 +144,39 @@ class Example(BaseModel):
 
     @model_validator(mode="after")
     def _derive_prediction(self) -> Self:
-        if not self.probabilities:
+        """A derived value stays out of `model_fields_set`, which is how it is told from one that was sent."""
+        if not (probabilities := self.probabilities):
             return self
-        rest = max(0.0, 1 - sum(self.probabilities.values()))
+        lone = len(probabilities) == 1
         if self.prediction is None:
-            self.prediction = max(self.probabilities, key=self.probabilities.__getitem__)
-            if len(self.probabilities) == 1 and rest > 0.5:
-                raise ValueError(
-                    "probabilities names one class, under 0.5, so the chosen class is unknown; "
-                    "add the other classes or a prediction"
-                )
+            top = max(probabilities, key=probabilities.__getitem__)
+            if lone and probabilities[top] < 0.5:
+                return self  # another class was chosen, and only a profile can say which
+            self._derive("prediction", top)
         if self.confidence is None:
-            if self.prediction in self.probabilities:
-                self.confidence = self.probabilities[self.prediction]
-            elif len(self.probabilities) == 1:
-                self.confidence = rest  # a binary model that reports one class's probability
+            if self.prediction in probabilities:
+                self._derive("confidence", probabilities[self.prediction])
+            elif lone:  # a binary model that reports one class's probability
+                self._derive("confidence", 1 - sum(probabilities.values()))
         return self
+
+    def _derive(self, field: str, value: object) -> None:
+        setattr(self, field, value)
+        self.model_fields_set.discard(field)
+
+    @model_serializer(mode="wrap")
+    def _without_what_is_derived(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo):  # type: ignore[no-untyped-def]
+        """With `exclude_defaults`, so that what is read back is again known to be derived."""
+        fields = dump(self)
+        if info.exclude_defaults and "probabilities" in fields:
+            for field in {"prediction", "confidence"} - self.model_fields_set:
+                fields.pop(field, None)
+        return fields
+
+    @property
+    def prediction_derived(self) -> bool:
+        """Whether the prediction is merely the most probable class, because none was sent."""
+        return self.prediction is not None and "prediction" not in self.model_fields_set
 
     @property
     def outcome(self) -> float | None:
@@ -181,9 +207,12 @@ class Example(BaseModel):
                     new = classes.get(name, name)
                     merged[new] = min(1.0, merged.get(new, 0.0) + p)
                 update["probabilities"] = merged
-        renamed = self.model_copy(update=update) if update else self
+        if not update:
+            return self
+        renamed = self.model_copy(update=update)
+        renamed.model_fields_set.intersection_update(self.model_fields_set)
         if renamed.probabilities and renamed.prediction in renamed.probabilities and renamed.confidence is None:
-            renamed.confidence = renamed.probabilities[renamed.prediction]
+            renamed._derive("confidence", renamed.probabilities[renamed.prediction])
         return renamed
 
 

@@ -57,6 +57,14 @@ def class_name(value: object) -> str:
     return name.replace(",", ".") if _DECIMAL_COMMA.fullmatch(name) else name
 
 
+def prediction(value: object) -> str | None:
+    """A class, or whatever else a model answered. A language model's stray paragraph is cut to a class's length."""
+    if isinstance(value, str):
+        value = unicodedata.normalize("NFKC", value[: 8 * MAX_CLASS_CHARS]).casefold()
+        value = " ".join(value.split())[:MAX_CLASS_CHARS] or None
+    return None if value is None else class_name(value)
+
+
 def fraction(value: object) -> float:
     """A number from 0 to 1. In that range a comma can only be a decimal mark."""
     try:

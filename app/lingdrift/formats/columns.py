@@ -32,10 +32,14 @@ _NAMES = {
     ),
     "probabilities": ("probabilities", "probs probas y_pred_proba y_proba predict_proba scores"),
     "confidence": ("confidence", "conf confidence_score"),
+    "score": (),  # a column called `score` could as well be the chosen class's probability
     "embedding": ("embedding", "embeddings"),
     "correct": ("correct", "is_correct"),
     "segment": ("segment",),
     "profile": ("profile",),
+    "model_version": ("model_version",),
+    "subject": ("subject",),
+    "random": ("random",),
     "timestamp": ("timestamp", "datetime date_time event_time created_at", "date", "time"),
     "record": ("record",),
     "explain": ("explain",),
@@ -104,7 +108,7 @@ class Columns:
             if field in ("text", "text_pair"):
                 if not _absent(value, set()):
                     found[field] = _text(value)
-            elif field in ("id", "segment", "profile"):
+            elif field in ("id", "segment", "profile", "model_version", "subject"):
                 if not _absent(value, {""}):
                     found[field] = value
             elif not _absent(value, _MISSING_CLASS if field in ("label", "prediction") else _MISSING):

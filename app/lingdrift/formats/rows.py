@@ -38,6 +38,7 @@ class Row(NamedTuple):
     place: str  # "line 7"
     cells: Mapping[str, Any]
     problem: str | None = None
+    exact: bool = False  # the cells are already an example's fields
 
 
 def blank(cells: Iterable[Any]) -> bool:

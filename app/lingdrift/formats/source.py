@@ -52,7 +52,10 @@ class _Memory:
                 raise InputError(f"The columns of {self.name} differ in length.")
             data = (dict(zip(self._data, row, strict=True)) for row in zip(*data.values(), strict=True))
         for number, item in enumerate(data, 1):
-            yield item_row(f"row {number}", vars(item) if isinstance(item, Example) else item)
+            if isinstance(item, Example):
+                yield Row(f"row {number}", item.model_dump(exclude_defaults=True), exact=True)
+            else:
+                yield item_row(f"row {number}", item)
 
 
 class Source:
@@ -167,6 +170,8 @@ class Source:
         self._reported.add(message)
 
     def _fields(self, table: File | _Memory, row: Row) -> dict[str, Any]:
+        if row.exact:
+            return {field: value for field, value in row.cells.items() if field not in self._ignore}
         headers = tuple(row.cells)
         if headers not in self._columns:
             if len(self._columns) > 1000:
@@ -190,6 +195,7 @@ class Source:
                 fields["timestamp"] = self._moment(table, fields["timestamp"])
             if self.class_names and fields.get("label") == -1:
                 del fields["label"]  # a dataset's mark for "no label"
+            fields.pop("random", None)  # only a late label has it
             found = [fields]
         return [as_example(fields) for fields in found]
 
