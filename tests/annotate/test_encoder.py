@@ -19,7 +19,6 @@ from tests.support import corpus
 
 TEXTS = [("", None), ("Fine.", None), ("A <pad> b </s>", "and a second text"), ("word " * 700, None)]
 TEXTS += [(row["text"], None) for row in corpus.reviews(12, 0)]
-SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
@@ -91,20 +90,12 @@ def test_running_out_of_memory_splits_the_batch(tiny_encoder, monkeypatch):
         encode(encoder)
 
 
-def test_another_architecture_goes_through_transformers(tmp_path, files):
+def test_a_profile_is_built_and_scored_with_another_encoder(tmp_path, files):
     runtime = Runtime(encoder="sentence-transformers/all-MiniLM-L6-v2", device="cpu")
     lingdrift.build(corpus.reviews(60, 1), out=tmp_path / "p", runtime=runtime)
     scorer = lingdrift.load(tmp_path / "p")
-    assert "transformers" in scorer.annotator.encoder.network.description
+    assert "packed" in scorer.annotator.encoder.network.description
     assert 0 < scorer.score("The film was great.", text_pair="A poor plot.").drift["semantic"] < 1
-
-
-@pytest.mark.parametrize("name", ["sentence-transformers/all-MiniLM-L6-v2", SST2])
-def test_fast_mode_runs_only_the_first_layers_of_another_architecture(name):
-    exact, fast = (Encoder(name, Runtime(device="cpu"), fast=fast) for fast in (False, True))
-    sizes = [sum(weight.numel() for weight in each.network._model.parameters()) for each in (exact, fast)]
-    assert fast.identity.layers == 4 and sizes[1] < 0.9 * sizes[0]
-    assert encode(fast, TEXTS[1:2])[0].features == pytest.approx(encode(exact, TEXTS[1:2])[0].features, abs=1e-5)
 
 
 def test_a_wrong_device_or_encoder_says_what_to_do(tmp_path):

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,7 +17,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lingdrift.annotate import packed
-from lingdrift.annotate.annotation import Encoding, Focus, Request, Tokens
+from lingdrift.annotate.annotation import MAX_ITEMS, Encoding, Floats, Focus, Request, Tokens
 from lingdrift.annotate.fetch import find_hub_model
 from lingdrift.annotate.hardware import choose_device, choose_dtype
 from lingdrift.annotate.network import Network
@@ -29,15 +31,31 @@ log = logging.getLogger(__name__)
 CPU_BATCH_TOKENS = 1024  # its activations stay in the processor's cache
 GPU_BATCH_TOKENS = 32_768
 _MAX_THREADS = torch.get_num_threads()  # torch's own choice: physical cores, or OMP_NUM_THREADS
+_Result = TypeVar("_Result")
 
 
 class Encoder:
     """One caller at a time."""
 
-    def __init__(self, name: str, runtime: Runtime, *, revision: str | None = None, fast: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        runtime: Runtime,
+        *,
+        revision: str | None = None,
+        fast: bool = False,
+        quantised: bool = False,
+        sentences: bool = False,
+        max_tokens: int = MAX_ITEMS,
+    ) -> None:
+        """`quantised` makes int8 the automatic precision where it runs; `fast` also leaves out the top layers.
+
+        With `sentences`, each encoding also holds the text's sentence vector.
+        """
         folder, revision = find_hub_model(name, revision)
         device = choose_device(runtime.device)
-        dtype = choose_dtype(runtime.precision, device, fast=fast)
+        dtype = choose_dtype(runtime.precision, device, fast=fast or quantised)
+        self._sentences = sentences
         self.threads = runtime.threads or min(_MAX_THREADS, usable_cpus())
         torch.set_num_threads(self.threads)
         try:
@@ -46,10 +64,10 @@ class Encoder:
             # Two thirds of the way up, a probe transfers between domains better than at the top.
             middle = max(1, round(depth * 2 / 3))
             layers = middle if fast else depth
-            self.tokenizer = Tokenizer(folder, config)
+            self.tokenizer = Tokenizer(folder, config, max_tokens)
             self.network: Network
             if runtime.precision != "reference" and packed.supports(config, folder):
-                self.network = packed.PackedRoberta(folder, config, self.tokenizer, layers, middle, device, dtype)
+                self.network = packed.Packed(folder, config, self.tokenizer, layers, middle, device, dtype)
             else:
                 self.network = Transformers(folder, layers, middle, device)
         except (OSError, ValueError, KeyError, SafetensorError) as error:
@@ -67,15 +85,29 @@ class Encoder:
         self.batch_tokens = GPU_BATCH_TOKENS if device.type == "cuda" else CPU_BATCH_TOKENS
         self._means: WeakKeyDictionary[Focus, Tensor] = WeakKeyDictionary()
 
-    @torch.inference_mode()
     def encode(self, tokens: Sequence[Tokens], requests: Sequence[Request]) -> list[Encoding]:
+        return self._in_batches(tokens, lambda own: self._encode([tokens[i] for i in own], [requests[i] for i in own]))
+
+    def sentence_vectors(self, texts: Sequence[tuple[str, str | None]]) -> list[Floats]:
+        """The last layer's mean over all tokens, at unit length, as sentence-transformers computes it."""
+        tokens = self.tokenizer(texts)
+
+        def run(own: list[int]) -> list[Floats]:
+            lengths = [len(tokens[i].ids) for i in own]
+            rows = torch.arange(sum(lengths), device=self.network.device)
+            return _unit_means(self.network.forward([tokens[i] for i in own], rows).last, lengths)
+
+        return self._in_batches(tokens, run)
+
+    @torch.inference_mode()
+    def _in_batches(self, tokens: Sequence[Tokens], run: Callable[[list[int]], list[_Result]]) -> list[_Result]:
+        """`run` takes the indices of one batch. The results are in the order of `tokens`."""
         if torch.get_num_threads() != self.threads:  # the setting belongs to the calling thread
             torch.set_num_threads(self.threads)
-        encodings: dict[int, Encoding] = {}
+        results: dict[int, _Result] = {}
         for batch in self._batches(tokens):
-            done = self._encode_or_split([tokens[i] for i in batch], [requests[i] for i in batch])
-            encodings.update(zip(batch, done, strict=True))
-        return [encodings[index] for index in range(len(tokens))]
+            results.update(zip(batch, self._run_or_split(tokens, batch, run), strict=True))
+        return [results[index] for index in range(len(tokens))]
 
     def _batches(self, tokens: Sequence[Tokens]) -> Iterator[list[int]]:
         """Like lengths together, for the routes that pad or attend one length at a time."""
@@ -93,36 +125,38 @@ class Encoder:
         if batch:
             yield batch
 
-    def _encode_or_split(self, tokens: list[Tokens], requests: list[Request]) -> list[Encoding]:
+    def _run_or_split(
+        self, tokens: Sequence[Tokens], batch: list[int], run: Callable[[list[int]], list[_Result]]
+    ) -> list[_Result]:
         try:
-            return self._encode(tokens, requests)
+            return run(batch)
         except torch.OutOfMemoryError as error:
-            if len(tokens) == 1:
+            if len(batch) == 1:
                 raise ModelError("The GPU has no memory for one example. Free some, or pass --device cpu.") from error
         # Outside the handler, whose traceback holds on to the failed attempt's tensors.
-        self.batch_tokens = min(self.batch_tokens, max(1, sum(len(sequence.ids) for sequence in tokens) // 2))
+        self.batch_tokens = min(self.batch_tokens, max(1, sum(len(tokens[i].ids) for i in batch) // 2))
         log.warning("Out of memory; batches are now at most %d tokens.", self.batch_tokens)
         torch.cuda.empty_cache()
-        half = len(tokens) // 2
-        return [
-            *self._encode_or_split(tokens[:half], requests[:half]),
-            *self._encode_or_split(tokens[half:], requests[half:]),
-        ]
+        half = len(batch) // 2
+        return [*self._run_or_split(tokens, batch[:half], run), *self._run_or_split(tokens, batch[half:], run)]
 
     def _encode(self, tokens: list[Tokens], requests: list[Request]) -> list[Encoding]:
         device = self.network.device
         lengths = [len(sequence.ids) for sequence in tokens]
         starts = [0, *accumulate(lengths)]
         positions = [np.flatnonzero(r.focus.rows[t.ids] >= 0) for t, r in zip(tokens, requests, strict=True)]
-        pooled = [index for index, request in enumerate(requests) if request.pooled]
-        rows = [chosen + start for chosen, start in zip(positions, starts, strict=False)]
-        rows += [np.arange(starts[index], starts[index + 1]) for index in pooled]
-        middle, top = self.network.forward(tokens, torch.from_numpy(np.concatenate(rows)).to(device))
+        rows = np.concatenate([chosen + start for chosen, start in zip(positions, starts, strict=False)])
+        in_focus = torch.from_numpy(rows).to(device)
+        pooled = any(request.pooled for request in requests)
+        whole = pooled or self._sentences
+        middle, last, below = self.network.forward(
+            tokens, torch.arange(starts[-1], device=device) if whole else in_focus
+        )
 
         bounds = [0, *accumulate(map(len, positions))]
-        unit = functional.normalize(top[: bounds[-1]], dim=1)
+        unit = functional.normalize(last[in_focus].float() + below[in_focus] if whole else last.float() + below, dim=1)
         features = _segment_means(middle.float(), lengths)
-        means = iter(_segment_means(top[bounds[-1] :] / 2, [lengths[index] for index in pooled]) if pooled else ())
+        means = _segment_means((last.float() + below) / 2, lengths) if pooled else None
         vectors = unit.cpu().numpy() if any(request.focus.means is None for request in requests) else None
         cosines = self._cosines(unit, tokens, requests, positions)
         encodings = []
@@ -135,9 +169,11 @@ class Encoder:
                     vectors=None if reduced or vectors is None else vectors[own],
                     cosines=cosines[own].copy() if reduced else None,
                     features=features[index].copy(),
-                    pooled=next(means).copy() if request.pooled else None,
+                    pooled=means[index].copy() if means is not None and request.pooled else None,
                 )
             )
+        if self._sentences:
+            return [replace(each, sentence=v) for each, v in zip(encodings, _unit_means(last, lengths), strict=True)]
         return encodings
 
     def _cosines(
@@ -161,6 +197,11 @@ def _segment_means(rows: Tensor, lengths: list[int]) -> np.ndarray:
     counts = torch.tensor(lengths, device=rows.device)
     sums = rows.new_zeros(len(lengths), rows.shape[1]).index_add_(0, torch.repeat_interleave(counts), rows)
     return (sums / counts[:, None]).cpu().numpy()
+
+
+def _unit_means(rows: Tensor, lengths: list[int]) -> list[Floats]:
+    means = _segment_means(rows.float(), lengths)
+    return [row.copy() for row in means / np.linalg.norm(means, axis=1, keepdims=True)]
 
 
 def _fingerprint(folder: Path, tokenizer: Tokenizer) -> str:

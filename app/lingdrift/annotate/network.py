@@ -11,7 +11,8 @@ from lingdrift.annotate.annotation import Tokens
 
 class Hidden(NamedTuple):
     middle: Tensor  # the probe's layer, for every token
-    top: Tensor  # the sum of the last two layers in float32, for the rows that were asked for
+    last: Tensor  # the last layer, for the rows that were asked for
+    below: Tensor  # the layer before it, for the same rows
 
 
 class Network(Protocol):

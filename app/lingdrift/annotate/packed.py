@@ -1,4 +1,4 @@
-"""RoBERTa on the tuned path: sequences packed without padding."""
+"""The BERT family on the tuned path: sequences packed without padding."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from lingdrift.annotate import int8
 from lingdrift.annotate.annotation import Tokens
+from lingdrift.annotate.architectures import ARCHITECTURES, Architecture, architecture_of
 from lingdrift.annotate.kernels import Norm, Packing, choose_kernels
 from lingdrift.annotate.layer import Dense, Layer, Weights
 from lingdrift.annotate.network import Hidden
@@ -19,12 +20,7 @@ from lingdrift.annotate.tokenizer import Tokenizer
 
 
 def supports(config: Mapping[str, Any], folder: Path) -> bool:
-    return (
-        config.get("model_type") == "roberta"
-        and config.get("hidden_act", "gelu") == "gelu"
-        and config.get("position_embedding_type", "absolute") == "absolute"
-        and (folder / "model.safetensors").is_file()
-    )
+    return architecture_of(config) is not None and (folder / "model.safetensors").is_file()
 
 
 def rounded_rows(count: int) -> int:
@@ -41,7 +37,7 @@ def _compact(table: Tensor) -> Tensor:
     return table.half() if lossless else table
 
 
-class PackedRoberta:
+class Packed:
     def __init__(
         self,
         folder: Path,
@@ -56,14 +52,20 @@ class PackedRoberta:
         self.device, self._middle = device, middle
         self._dtype = torch.float32 if dtype == torch.int8 else dtype
         self._path, self._epsilon = folder / "model.safetensors", config.get("layer_norm_eps", 1e-12)
-        self._heads, self._width = config["num_attention_heads"], config["hidden_size"]
-        self._first_position = config.get("pad_token_id", 1) + 1
+        names = ARCHITECTURES[config["model_type"]]
+        self._stored = _stored_names(self._path, names.prefix)
+        self._heads, self._width = config[names.heads], config[names.width]
+        self._first_position = config.get("pad_token_id", 1) + 1 if names.counts_from_padding else 0
         kernels = choose_kernels(device, self._dtype, self._width, self._heads)
         self._words = _compact(self._weight("embeddings.word_embeddings.weight", self._dtype))
         self._positions = self._weight("embeddings.position_embeddings.weight")
-        self._positions += self._weight("embeddings.token_type_embeddings.weight")[0]
-        self._embedding_norm = self._norm("embeddings")
-        weights = (self._layer(f"encoder.layer.{index}") for index in range(layers))
+        self._types = None  # what each token type adds beyond the first, which the positions take in
+        if names.token_types:
+            types = self._weight(names.token_types)
+            self._positions += types[0]
+            self._types = types - types[0] if len(types) > 1 else None
+        self._embedding_norm = self._norm("embeddings.LayerNorm")
+        weights = (self._layer(names, index) for index in range(layers))
         self._layers = []
         if dtype == torch.int8:
             sample, packing = self._embed(tokenizer([(text, None) for text in int8.sample_texts()]))
@@ -89,13 +91,15 @@ class PackedRoberta:
             top = middle[wanted]
         else:  # nothing reads the last layer's other rows, so they skip three quarters of it
             top = last.finish(attended[wanted], below)
-        return Hidden(middle[: sum(packing.lengths)], (top.float() + below)[: len(rows)])
+        return Hidden(middle[: sum(packing.lengths)], top[: len(rows)], below[: len(rows)])
 
     def _embed(self, batch: Sequence[Tokens]) -> tuple[Tensor, Packing]:
         packing = Packing([len(tokens.ids) for tokens in batch], self.device)
         ids = torch.from_numpy(np.concatenate([tokens.ids for tokens in batch])).to(self.device)
         positions = torch.from_numpy(np.concatenate([np.arange(n) for n in packing.lengths])).to(self.device)
         x = self._words[self._padded(ids)] + self._positions[self._padded(positions) + self._first_position]
+        if self._types is not None and (types := np.concatenate([tokens.types for tokens in batch])).any():
+            x += self._types[self._padded(torch.from_numpy(types).to(self.device))]
         norm = self._embedding_norm
         return functional.layer_norm(x, x.shape[1:], norm.gain, norm.bias, norm.epsilon).to(self._dtype), packing
 
@@ -107,27 +111,35 @@ class PackedRoberta:
     def _weight(self, name: str, dtype: torch.dtype = torch.float32) -> Tensor:
         # Opened for each tensor, so that the mapped file never counts towards resident memory as a whole.
         with safe_open(self._path, "pt") as file:
-            stored = name if name in set(file.keys()) else f"roberta.{name}"
-            tensor: Tensor = file.get_tensor(stored).to(self.device, dtype, copy=True)
+            tensor: Tensor = file.get_tensor(self._stored[name]).to(self.device, dtype, copy=True)
         return tensor
 
     def _norm(self, name: str) -> Norm:
-        return Norm(self._weight(f"{name}.LayerNorm.weight"), self._weight(f"{name}.LayerNorm.bias"), self._epsilon)
+        return Norm(self._weight(f"{name}.weight"), self._weight(f"{name}.bias"), self._epsilon)
 
-    def _layer(self, name: str) -> Weights:
+    def _layer(self, names: Architecture, index: int) -> Weights:
+        layer = f"{names.layer}.{index}"
+
         def dense(part: str) -> Dense:
-            return Dense(*(self._weight(f"{name}.{part}.dense.{kind}", self._dtype) for kind in Dense._fields))
+            return Dense(*(self._weight(f"{layer}.{part}.{kind}", self._dtype) for kind in Dense._fields))
 
         def fused(kind: str) -> Tensor:
-            query, key, value = (self._weight(f"{name}.attention.self.{p}.{kind}") for p in ("query", "key", "value"))
+            query, key, value = (self._weight(f"{layer}.{part}.{kind}") for part in names.qkv)
             return torch.cat([query * (self._width / self._heads) ** -0.5, key, value]).to(self._dtype)
 
         return Weights(
             qkv=Dense(fused("weight"), fused("bias")),
-            mix=dense("attention.output"),
-            first_norm=self._norm(f"{name}.attention.output"),
-            up=dense("intermediate"),
-            down=dense("output"),
-            second_norm=self._norm(f"{name}.output"),
+            mix=dense(names.mix),
+            first_norm=self._norm(f"{layer}.{names.first_norm}"),
+            up=dense(names.up),
+            down=dense(names.down),
+            second_norm=self._norm(f"{layer}.{names.second_norm}"),
             heads=self._heads,
         )
+
+
+def _stored_names(path: Path, prefix: str) -> dict[str, str]:
+    """Each weight's name in the file, by its plain name. The first BERTs kept TensorFlow's "gamma" and "beta"."""
+    with safe_open(path, "pt") as file:
+        names = list(file.keys())
+    return {n.removeprefix(f"{prefix}.").replace(".gamma", ".weight").replace(".beta", ".bias"): n for n in names}

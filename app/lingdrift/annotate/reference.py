@@ -30,4 +30,4 @@ class Transformers:
             inputs["token_type_ids"] = pad_sequence([torch.from_numpy(t.types) for t in batch], True).to(self.device)
         states = self._model(**inputs, attention_mask=mask, output_hidden_states=True).hidden_states
         real = mask.bool()
-        return Hidden(states[self._middle][real], (states[-1] + states[-2])[real][rows])
+        return Hidden(states[self._middle][real], states[-1][real][rows], states[-2][real][rows])

@@ -14,7 +14,7 @@ MAX_CHARS = 16 * MAX_ITEMS  # far more than 512 tokens of real text; it bounds t
 
 
 class Tokenizer:
-    def __init__(self, folder: Path, config: Mapping[str, Any]) -> None:
+    def __init__(self, folder: Path, config: Mapping[str, Any], max_tokens: int = MAX_ITEMS) -> None:
         if (folder / "tokenizer.json").is_file():
             self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         else:
@@ -22,7 +22,7 @@ class Tokenizer:
 
             self._tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
         reserved = config.get("pad_token_id", 1) + 1 if "roberta" in config.get("model_type", "") else 0
-        self._limit = min(MAX_ITEMS, config.get("max_position_embeddings", MAX_ITEMS + reserved) - reserved)
+        self._limit = min(max_tokens, config.get("max_position_embeddings", MAX_ITEMS + reserved) - reserved)
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(self._limit)
         self._tokenizer.encode_special_tokens = True  # "<pad>" in a user's text is text
