@@ -16,7 +16,6 @@ from lingdrift.annotate.annotation import Ints
 from lingdrift.annotate.options import DEFAULT_ENCODER
 from lingdrift.estimate.calibration import Calibration
 from lingdrift.estimate.distribution import ReferenceDistribution
-from lingdrift.estimate.estimators import LIVE
 from lingdrift.estimate.evidence import Labelled
 from lingdrift.estimate.window import WindowEstimator
 
@@ -49,7 +48,7 @@ class Suite:
         normal = ReferenceDistribution.of(
             scores, dict.fromkeys(scores, 0.0), [[]] * len(rows), [0] * len(rows), predictions
         )
-        return WindowEstimator(normal, Calibration.fit(rows, [*LIVE, "atc", "doc"]), self.classes)
+        return WindowEstimator(normal, Calibration.fit(rows, ["atc", "doc"]), self.classes)
 
     def halves(self, splits: int) -> Iterator[tuple[WindowEstimator, Labelled]]:
         """A gauge from one half of validation, and the other half as in-domain traffic."""
@@ -110,6 +109,6 @@ def with_evidence(rows: Labelled, level: str) -> Labelled:
         "everything": evidence,
         "predictions": evidence.without_confidence(),
         "text": evidence.text_only(),
-        "no probe": replace(evidence, probe=evidence.probe[:, :0]),
+        "no probe": replace(evidence, judged={}),
     }
     return replace(rows, evidence=reduced[level])

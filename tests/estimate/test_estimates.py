@@ -14,7 +14,8 @@ from lingdrift.estimate.calibration import Calibration
 from lingdrift.estimate.confidence import Atc, Cbpe, Doc
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.evidence import Evidence, Labelled
-from lingdrift.estimate.probe import PENALTIES, Probe
+from lingdrift.estimate.judges.judge import Vectors
+from lingdrift.estimate.judges.probe import PENALTIES, Probe
 from lingdrift.estimate.terms import label_terms
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.stats.sums import add, summed
@@ -33,7 +34,7 @@ def world(seed, n=1000, *, classes=2, skill=1.5, probe=1.9, slide=0.0, mix=None,
     scores = probe * truth + shared + random.normal(0, 0.8, (n, classes)) + slide * np.eye(classes)[1]
     correct = (p.argmax(1) == labels) * 1.0
     drifts = {name: random.normal(drift, 1, n) - 0.3 * correct for name in NAMES}
-    return Labelled(Evidence(drifts, p.argmax(1), p.max(1), p, scores), correct, labels)
+    return Labelled(Evidence(drifts, p.argmax(1), p.max(1), p, {"probe": scores}), correct, labels)
 
 
 def gauge_of(validation):
@@ -167,11 +168,10 @@ def test_the_probe_from_sums_is_scikit_learns_ridge():
     labels = random.choice(["a", "b", "c"], 200)
     x, targets = random.normal(3, [1, 2, 5, 9], (200, 4)), labels[:, None] == ["a", "b", "c"]
     sums = np.column_stack([targets.sum(0), targets.T @ x])
-    probe = Probe.fit(
-        {"probe_gram": Table(range(4), x.T @ x), "probe_classes": Table(["a", "b", "c"], sums)}, x[:0], []
-    )
+    training = {"probe_gram": Table(range(4), x.T @ x), "probe_classes": Table(["a", "b", "c"], sums)}
+    probe = Probe.load(Probe.fit(training, Vectors(x[:0]), []))
     standard = StandardScaler().fit_transform(x)
-    assert probe(x) == pytest.approx(Ridge(PENALTIES[0]).fit(standard, targets).predict(standard), abs=1e-6)
+    assert probe(Vectors(x)) == pytest.approx(Ridge(PENALTIES[0]).fit(standard, targets).predict(standard), abs=1e-6)
 
 
 @given(st.integers(0, 200))

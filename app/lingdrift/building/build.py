@@ -12,8 +12,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.classifier import Classifier
 from lingdrift.annotate.leftovers import release_freed_memory
@@ -24,7 +22,7 @@ from lingdrift.building.training import checkpoint_path, observe, train_shard
 from lingdrift.drift.lexicon import read_lexicon
 from lingdrift.errors import InputError
 from lingdrift.estimate.calibration import FEWEST_ROWS
-from lingdrift.estimate.probe import Probe
+from lingdrift.estimate.judges import panel
 from lingdrift.examples.example import class_map
 from lingdrift.examples.limits import MAX_NAME_CHARS
 from lingdrift.formats.rows import ReadOptions
@@ -240,28 +238,28 @@ def _finish(
     if not enough:
         step = math.ceil(len(shard.held_out) / MOST_VALIDATION)  # over 1 only where its texts repeat
         usual = bench.measure(islice(shard.held_out, 0, None, step), len(shard.held_out) // step, "Held-out text")
-    manifest, tables["probe"] = fitted(recipe, training, tables, validated, usual, held_out)
+    manifest = fitted(recipe, training, tables, validated, usual, held_out)
     return write(out, manifest, tables, shard.digests)
 
 
 def fitted(
     recipe: Recipe,
     training: Training,
-    tables: Mapping[str, Table],
+    tables: dict[str, Table],
     validated: Measured,
     usual: Measured,
     held_out: HeldOut | None,
-) -> tuple[Manifest, Table]:
-    """A manifest and the probe's weights. `usual` sets the percentiles, and `validated` the estimators."""
-    probe = Probe.fit(tables, np.array(validated.features), [example.label for example in validated.examples])
-    classes = validated.classes(probe)
+) -> Manifest:
+    """It adds the judges to `tables`. `usual` sets the percentiles, and `validated` the estimators."""
+    tables |= panel.fit(tables, validated.vectors, [example.label for example in validated.examples])
+    classes = validated.classes(tables["probe"].keys)
     validation, calibration = Validation(), None
     if held_out:
         validation = Validation(rows=held_out.rows, also_in_training=held_out.also_in_training)
     if validated.examples:
-        rows = with_outcomes(validated.labelled(classes, probe))
+        rows = with_outcomes(validated.labelled(classes, panel.Panel(tables)))
         validation.labelled, validation.errors, calibration = len(rows), rows.errors, calibration_of(rows)
-    manifest = Manifest(
+    return Manifest(
         recipe=recipe,
         training=training,
         validation=validation,
@@ -269,7 +267,6 @@ def fitted(
         normal=usual.normal(),
         calibration=calibration,
     )
-    return manifest, probe.weights
 
 
 def write(out: Path, manifest: Manifest, tables: dict[str, Table], digests: Path) -> Profile:

@@ -21,7 +21,7 @@ from lingdrift.building.scan import Census, read_digests, scan_validation
 from lingdrift.drift.baselines import observe_embeddings
 from lingdrift.errors import InputError
 from lingdrift.estimate.calibration import FEWEST_ROWS
-from lingdrift.estimate.probe import Probe
+from lingdrift.estimate.judges.panel import Panel
 from lingdrift.estimate.window import FEWEST_EXAMPLES, WindowEstimator
 from lingdrift.examples.example import class_map
 from lingdrift.formats.source import Data, Source
@@ -75,10 +75,10 @@ def calibrate(
     with closing(annotator_for(recipe, runtime, str(path))) as annotator:
         bench = Bench(Reference(tables, old.training.rows, recipe.keep_case), annotator, names, classifier)
         validated = bench.measure(held_out, held_out.rows, "Validation")
-        manifest, tables["probe"] = fitted(recipe, old.training, tables, validated, validated, held_out)
+        manifest = fitted(recipe, old.training, tables, validated, validated, held_out)
         if others and manifest.calibration:
-            probe, measured = Probe(tables["probe"]), (bench.measure(o, o.count, o.name) for o in others)
-            labelled = [with_outcomes(each.labelled(manifest.classes, probe)) for each in measured]
+            judges, measured = Panel(tables), (bench.measure(o, o.count, o.name) for o in others)
+            labelled = [with_outcomes(each.labelled(manifest.classes, judges)) for each in measured]
             fit_band(WindowEstimator(manifest.normal, manifest.calibration, manifest.classes), labelled)
     return write(out, manifest, tables, path / folder.DIGESTS)
 

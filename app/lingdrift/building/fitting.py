@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lingdrift.annotate.annotation import Floats, Request
+from lingdrift.annotate.annotation import Request
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.building.training import Predict
 from lingdrift.drift.dimensions import DIMENSIONS
@@ -13,7 +13,9 @@ from lingdrift.estimate import band
 from lingdrift.estimate.calibration import FEWEST_ERRORS, FEWEST_ROWS, Calibration
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.evidence import NO_CLASS, OTHER_CLASS, Evidence, Labelled
-from lingdrift.estimate.probe import Probe
+from lingdrift.estimate.judges.judge import Vectors
+from lingdrift.estimate.judges.panel import Panel
+from lingdrift.estimate.statistics import TIER
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.examples.example import Example
 from lingdrift.profile.profile import Reference
@@ -33,10 +35,14 @@ class Measured:
     examples: list[Example] = field(default_factory=list)
     digests: list[int] = field(default_factory=list)
     scores: list[dict[str, float | None]] = field(default_factory=list)
-    features: list[Floats] = field(default_factory=list)
+    batches: list[Vectors] = field(default_factory=list)
     flags: list[list[str]] = field(default_factory=list)
     lengths: list[int] = field(default_factory=list)
     terms: dict[str, list[float]] = field(default_factory=lambda: {name: [] for name in DIMENSIONS})
+
+    @property
+    def vectors(self) -> Vectors:
+        return Vectors.joined(self.batches)
 
     def normal(self) -> ReferenceDistribution:
         scores = {name: np.array([row[name] for row in self.scores], dtype=float) for name in DIMENSIONS}
@@ -45,15 +51,15 @@ class Measured:
             scores, high, self.flags, self.lengths, [example.prediction for example in self.examples]
         )
 
-    def classes(self, probe: Probe) -> list[str]:
+    def classes(self, trained: Sequence[str]) -> list[str]:
         seen = {name for e in self.examples for name in (e.label, e.prediction, *(e.probabilities or ())) if name}
-        return probe.classes + sorted(seen.difference(probe.classes))
+        return [*trained, *sorted(seen.difference(trained))]
 
-    def labelled(self, classes: Sequence[str], probe: Probe) -> Labelled:
+    def labelled(self, classes: Sequence[str], judges: Panel) -> Labelled:
         """Every row; `correct` is NaN where a row does not say."""
         index = {name: position for position, name in enumerate(classes)}
         return Labelled(
-            Evidence.gather(self.examples, self.scores, classes, probe(np.array(self.features))),
+            Evidence.gather(self.examples, self.scores, classes, judges(self.vectors)),
             np.array([example.outcome for example in self.examples], dtype=float),
             np.array([NO_CLASS if e.label is None else index.get(e.label, OTHER_CLASS) for e in self.examples]),
         )
@@ -74,12 +80,12 @@ class Bench:
         for chunk in tracked(chunks(examples), total, description):
             chunk = [example.renamed(self.class_map) for example in (self.predict(chunk) if self.predict else chunk)]
             annotations = self.annotator([Request(e.text, e.text_pair, focus, pooled=True) for e in chunk])
+            measured.batches.append(Vectors.of(annotations))
             for example, annotation in zip(chunk, annotations, strict=True):
                 own = measure(self.reference, example, annotation, baselines=True)
                 measured.examples.append(example.model_copy(update={"text": "", "text_pair": None, "embedding": None}))
                 measured.digests.append(example.digest)
                 measured.scores.append(own.drift | own.baselines)
-                measured.features.append(annotation.encoding.features.copy())
                 measured.flags.append(own.flags)
                 measured.lengths.append(own.words)
                 for name, terms in own.terms.items():
@@ -102,8 +108,9 @@ def calibration_of(validation: Labelled) -> Calibration | None:
         for fit, test in folds(validation.correct):
             if part := Calibration.fit(validation[fit], calibration.estimators):
                 predictions = part.predict(validation.evidence[test], part.estimators)
-                for name, values in (predictions.by_estimator | {"headline": predictions.headline}).items():
-                    held[name][test] = values
+                held["headline"][test] = predictions.headline
+                for name in held.keys() & predictions.by_estimator.keys():
+                    held[name][test] = predictions.by_estimator[name].p
         calibration.auc = {name: auc(p[~np.isnan(p)], validation.correct[~np.isnan(p)]) for name, p in held.items()}
     return calibration
 
@@ -118,8 +125,8 @@ def fit_band(gauge: WindowEstimator, domains: Sequence[Labelled]) -> None:
         for evidence in (domain.evidence.text_only(), domain.evidence):
             sums = summed(gauge.terms(evidence))
             estimate = gauge.headline(sums).accuracy
-            tier = max(calibration.tiers, key=lambda name: sums.get(f"tier:{name}", 0))
-            by_tier[tier] = (estimate - domain.correct.mean(), band.error(sums, estimate, gauge.normal, calibration))
+            tier = max(calibration.tiers, key=lambda name: TIER[name].read(sums))
+            by_tier[tier] = (estimate - domain.correct.mean(), gauge.error(sums, estimate))
         for tier, miss in by_tier.items():
             misses.setdefault(tier, []).append(miss)
     calibration.band_scale = {tier: band.fit_scale(own) for tier, own in misses.items()}

@@ -1,24 +1,24 @@
 """Everything fitted on labelled validation rows, and the headline's choice among the estimators."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel, field_serializer, field_validator
 
 from lingdrift.annotate.annotation import Floats
-from lingdrift.estimate.estimators import ESTIMATORS, LIVE
+from lingdrift.errors import ProfileError
+from lingdrift.estimate.estimator import Assessment, Estimator
+from lingdrift.estimate.estimators import ESTIMATORS
 from lingdrift.estimate.evidence import Evidence, Labelled
-from lingdrift.estimate.from_text import FromText
 from lingdrift.estimate.linguistic import shrinkage
-from lingdrift.estimate.second_opinion import SecondOpinion
 
 FEWEST_ROWS, FEWEST_ERRORS = 100, 10
-TIERS = ("linguistic", "cbpe", "second_opinion")  # the headline's sources, from the least evidence up
 
 
 class Predictions(NamedTuple):
-    by_estimator: dict[str, Floats]
+    by_estimator: dict[str, Assessment]
     headline: Floats
     tier: list[str]
 
@@ -27,54 +27,61 @@ class Calibration(BaseModel):
     rows: int
     accuracy: float
     shrinkage: float
-    estimators: dict[str, Any]
-    from_text: FromText
+    estimators: dict[str, Estimator]
     dispersion: float = 1.0  # under 1 where outcomes are qualities, which vary less than right or wrong
     residual: dict[str, float] = {}  # by tier: the mean squared error of `p_correct`
     band_scale: dict[str, float] = {}  # by tier, where a user's own domains have set it
     band_domains: int = 0
     auc: dict[str, float | None] = {}  # out of fold
 
-    @field_validator("estimators")
+    @field_validator("estimators", mode="before")
     @classmethod
-    def _typed(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        return {name: ESTIMATORS[name].stored_as.model_validate(value) for name, value in stored.items()}
+    def _untagged(cls, stored: Mapping[str, Any]) -> dict[str, Estimator]:
+        kinds = {entry.kind.tag: entry.kind for entry in ESTIMATORS.values()}
+        for name, fields in stored.items():
+            if name not in ESTIMATORS or not (isinstance(fields, Estimator) or fields["kind"] in kinds):
+                raise ProfileError(f"The profile uses the estimator {name}, which this release lacks. Build it again.")
+        return {k: v if isinstance(v, Estimator) else kinds[v["kind"]].model_validate(v) for k, v in stored.items()}
+
+    @field_serializer("estimators")
+    def _tagged(self, estimators: Mapping[str, Estimator]) -> dict[str, Any]:
+        return {name: {"kind": each.tag, **each.model_dump(mode="json")} for name, each in estimators.items()}
 
     @classmethod
-    def fit(cls, validation: Labelled, names: Iterable[str] = tuple(ESTIMATORS)) -> Self | None:
-        estimators = {name: fitted for name in names if (fitted := ESTIMATORS[name].fit(validation))}
+    def fit(cls, validation: Labelled, names: Iterable[str] | None = None) -> Self | None:
+        """Every estimator, or those that windows need and these `names` besides."""
+        extra = set(ESTIMATORS if names is None else names)
+        wanted = {name: entry for name, entry in ESTIMATORS.items() if entry.live or entry.tier or name in extra}
+        estimators = {name: own for name, entry in wanted.items() if (own := (entry.fit or entry.kind.fit)(validation))}
         if "linguistic" not in estimators:
             return None
-        fitted = cls(
-            rows=len(validation),
-            accuracy=validation.correct.mean(),
-            shrinkage=shrinkage(validation),
-            estimators=estimators,
-            from_text=FromText.fit(validation, estimators["linguistic"]),
-        )
         y = validation.correct
-        predictions = fitted.predict(validation.evidence)
-        sources = predictions.by_estimator | {"linguistic": fitted.from_text.predict(validation.evidence)}
-        fitted.residual = {tier: float(np.nanmean((y - sources[tier]) ** 2)) for tier in TIERS if tier in sources}
+        fitted = cls(rows=len(y), accuracy=y.mean(), shrinkage=shrinkage(validation), estimators=estimators)
+        for tier, name in fitted.sources.items():
+            fitted.residual[tier] = float(np.nanmean((y - estimators[name].predict(validation.evidence)) ** 2))
         fitted.dispersion = float(y.var() / (y.mean() * (1 - y.mean())))
         return fitted
 
-    @property
-    def second_opinion(self) -> SecondOpinion | None:
-        return self.estimators.get("second_opinion")
+    @cached_property
+    def live(self) -> list[str]:
+        return [name for name, entry in ESTIMATORS.items() if entry.live and name in self.estimators]
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """The estimator behind each tier that the headline may use, from the least evidence up."""
+        present = ((name, entry.tier) for name, entry in ESTIMATORS.items() if name in self.estimators)
+        return {tier: name for name, tier in present if tier and self.estimators[name].useful}
 
     @property
     def tiers(self) -> list[str]:
-        """Those that the headline may use."""
-        useless = self.second_opinion is not None and not self.second_opinion.useful
-        return [tier for tier in TIERS if tier in self.estimators and not (tier == "second_opinion" and useless)]
+        return list(self.sources)
 
-    def predict(self, evidence: Evidence, names: Iterable[str] = LIVE) -> Predictions:
-        """Each example gets the best estimator that its fields allow."""
-        wanted = dict.fromkeys([*LIVE, *names])
-        by_estimator = {name: self.estimators[name].predict(evidence) for name in wanted if name in self.estimators}
-        headline, tier = self.from_text.predict(evidence), np.zeros(len(evidence), int)
-        for name in self.tiers[1:]:
-            known = ~np.isnan(by_estimator[name])
-            headline[known], tier[known] = by_estimator[name][known], TIERS.index(name)
-        return Predictions(by_estimator, headline, [TIERS[index] for index in tier.tolist()])
+    def predict(self, evidence: Evidence, names: Iterable[str] = ()) -> Predictions:
+        """Each example gets the best estimator that its fields allow. `names` are assessed besides the live ones."""
+        wanted = dict.fromkeys([*self.live, *self.sources.values(), *names])
+        assessed = {name: self.estimators[name].assess(evidence) for name in wanted if name in self.estimators}
+        headline, tiers = np.full(len(evidence), np.nan), np.empty(len(evidence), object)
+        for tier, name in self.sources.items():
+            known = ~np.isnan(assessed[name].p)
+            headline[known], tiers[known] = assessed[name].p[known], tier
+        return Predictions(assessed, headline, tiers.tolist())

@@ -1,11 +1,13 @@
 """Estimators that read the monitored model's own confidence."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel
 
 from lingdrift.annotate.annotation import Floats
+from lingdrift.estimate.band import Allowance
+from lingdrift.estimate.estimator import Estimator
 from lingdrift.estimate.evidence import NO_CLASS, Evidence, Labelled
 from lingdrift.stats.ranking import calibration_error
 from lingdrift.stats.resampling import folds
@@ -44,12 +46,15 @@ class Curve(BaseModel):
         return np.interp(stated, self.x, self.y)
 
 
-class Cbpe(BaseModel):
+class Cbpe(Estimator):
     """NannyML's confidence-based performance estimation: the predicted class's calibrated probability.
 
     Each class is calibrated against the rest. Where that cannot be done (only a `confidence`, or `correct`
     in place of labels), the confidence is calibrated against being right.
     """
+
+    tag: ClassVar[str] = "cbpe"
+    allowance: ClassVar[Allowance] = Allowance(0.02, 0.75, 0.3)
 
     by_class: list[Curve] | None
     by_confidence: Curve
@@ -76,8 +81,10 @@ class Cbpe(BaseModel):
         return p
 
 
-class Atc(BaseModel):
+class Atc(Estimator):
     """Average thresholded confidence (Garg et al. 2022): the share that passes validation's error quantile."""
+
+    tag: ClassVar[str] = "atc"
 
     threshold: float
 
@@ -91,8 +98,10 @@ class Atc(BaseModel):
         return np.where(np.isnan(evidence.confidence), np.nan, evidence.confidence >= self.threshold)
 
 
-class Doc(BaseModel):
+class Doc(Estimator):
     """Difference of confidences (Guillory et al. 2021): validation accuracy plus the change in confidence."""
+
+    tag: ClassVar[str] = "doc"
 
     gap: float
 

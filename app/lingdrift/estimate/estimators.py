@@ -2,36 +2,36 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
-
-from pydantic import BaseModel
+from typing import NamedTuple
 
 from lingdrift.drift.baselines import FINE_TUNED, MODEL_AGNOSTIC
 from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate.confidence import Atc, Cbpe, Doc
+from lingdrift.estimate.estimator import Estimator
 from lingdrift.estimate.evidence import Labelled
-from lingdrift.estimate.linguistic import DriftRegression
+from lingdrift.estimate.from_text import FromText
+from lingdrift.estimate.linguistic import DriftRegression, Linguistic
 from lingdrift.estimate.second_opinion import SecondOpinion
 
 
-class Kind(NamedTuple):
-    stored_as: type[BaseModel]
-    fit: Callable[[Labelled], Any]  # an Estimator, or None if validation lacks what it needs
+class Entry(NamedTuple):
+    kind: type[Estimator]
     live: bool = False
+    tier: str | None = None  # what a result calls it, if it may give the headline; later entries are preferred
+    fit: Callable[[Labelled], Estimator | None] | None = None  # in place of the kind's own
 
 
-def _regression(*inputs: str, live: bool = False) -> Kind:
-    fit = partial(DriftRegression.fit, inputs=inputs, needs_every_input=FINE_TUNED in inputs)
-    return Kind(DriftRegression, fit, live)
+def _regression(*inputs: str) -> Entry:
+    return Entry(DriftRegression, fit=partial(DriftRegression.fit, inputs=inputs))
 
 
 ESTIMATORS = {
-    "linguistic": _regression(*DIMENSIONS, live=True),
-    "cbpe": Kind(Cbpe, Cbpe.fit, live=True),
-    "second_opinion": Kind(SecondOpinion, SecondOpinion.fit, live=True),
-    "atc": Kind(Atc, Atc.fit),
-    "doc": Kind(Doc, Doc.fit),
+    "linguistic": Entry(Linguistic, live=True),
+    "from_text": Entry(FromText, tier="linguistic"),
+    "cbpe": Entry(Cbpe, live=True, tier="cbpe"),
+    "second_opinion": Entry(SecondOpinion, live=True, tier="second_opinion"),
+    "atc": Entry(Atc),
+    "doc": Entry(Doc),
     **{name: _regression(name) for name in (*DIMENSIONS, *MODEL_AGNOSTIC, FINE_TUNED)},
     "baselines_combined": _regression(*MODEL_AGNOSTIC),
 }
-LIVE = tuple(name for name, kind in ESTIMATORS.items() if kind.live)

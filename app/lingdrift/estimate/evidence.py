@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,7 +20,9 @@ class Evidence:
     predicted: Ints  # an index into the profile's classes, NO_CLASS or OTHER_CLASS
     confidence: Floats
     probabilities: Floats  # (examples, classes)
-    probe: Floats  # (examples, the probe's classes, which come first among the profile's)
+    judged: Mapping[
+        str, Floats
+    ]  # by judge: (examples, its scores)
 
     @classmethod
     def gather(
@@ -28,7 +30,7 @@ class Evidence:
         examples: Sequence[Example],
         scores: Sequence[Mapping[str, float | None]],
         classes: Sequence[str],
-        probe: Floats,
+        judged: Mapping[str, Floats],
     ) -> Self:
         index = {name: position for position, name in enumerate(classes)}
         predicted = [NO_CLASS if e.prediction is None else index.get(e.prediction, OTHER_CLASS) for e in examples]
@@ -45,22 +47,25 @@ class Evidence:
             predicted=np.array(predicted, dtype=int),
             confidence=np.array([example.confidence for example in examples], dtype=float),
             probabilities=probabilities,
-            probe=probe,
+            judged=judged,
         )
 
     @classmethod
     def joined(cls, parts: Sequence["Evidence"]) -> Self:
         names = dict.fromkeys(name for part in parts for name in part.scores)
         scores = {name: np.concatenate([part.columns([name])[:, 0] for part in parts]) for name in names}
-        rest = ("predicted", "confidence", "probabilities", "probe")
-        return cls(scores, *(np.concatenate([getattr(part, name) for part in parts]) for name in rest))
+        rest = ("predicted", "confidence", "probabilities")
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in rest}
+        judged = {name: np.concatenate([part.judged[name] for part in parts]) for name in parts[0].judged}
+        return cls(scores=scores, judged=judged, **arrays)
 
     def __len__(self) -> int:
         return len(self.predicted)
 
     def __getitem__(self, rows: Any) -> "Evidence":
         scores = {name: column[rows] for name, column in self.scores.items()}
-        return Evidence(scores, self.predicted[rows], self.confidence[rows], self.probabilities[rows], self.probe[rows])
+        judged = {name: scored[rows] for name, scored in self.judged.items()}
+        return Evidence(scores, self.predicted[rows], self.confidence[rows], self.probabilities[rows], judged)
 
     def columns(self, names: Sequence[str]) -> Floats:
         return np.column_stack([self.scores.get(name, np.full(len(self), np.nan)) for name in names])
@@ -94,8 +99,3 @@ class Labelled:
     def fittable(self) -> bool:
         """Looser than what a profile demands, so that its folds and its subsets can still be fitted."""
         return len(self) >= 50 and min(self.errors, len(self) - self.errors) >= 5
-
-
-class Estimator(Protocol):
-    def predict(self, evidence: Evidence) -> Floats:
-        """Each example's chance of being right; NaN where it lacks what this estimator needs."""

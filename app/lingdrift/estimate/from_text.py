@@ -4,13 +4,16 @@ It is the paper's regression with a floor, because on far domains that straight 
 probe adds what else the text alone can say: whether it is a clear case.
 """
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import BaseModel
 
 from lingdrift.annotate.annotation import Floats
+from lingdrift.estimate.band import Allowance
+from lingdrift.estimate.estimator import Estimator
 from lingdrift.estimate.evidence import Evidence, Labelled
+from lingdrift.estimate.judges.judge import Judge
+from lingdrift.estimate.judges.probe import Probe
 from lingdrift.estimate.linguistic import DriftRegression, shrinkage
 from lingdrift.stats.logistic import Logistic
 
@@ -18,16 +21,22 @@ _MOST_FALL = 0.2  # from drift alone, for one example
 _CLARITY_WEIGHT = 0.5
 
 
-class FromText(BaseModel):
+class FromText(Estimator):
+    tag: ClassVar[str] = "from_text"
+    judges: ClassVar[tuple[type[Judge], ...]] = (Probe,)
+    allowance: ClassVar[Allowance] = Allowance(0.045, 0.3, 0.05)
+
     paper: DriftRegression
     clarity: Logistic | None
     floor: float
     offset: float = 0.0  # makes the mean over validation its accuracy
 
     @classmethod
-    def fit(cls, validation: Labelled, paper: DriftRegression) -> Self:
+    def fit(cls, validation: Labelled) -> Self | None:
+        if (paper := DriftRegression.fit(validation)) is None:
+            return None
         evidence, y, clarity = validation.evidence, validation.correct, None
-        if evidence.probe.shape[1]:
+        if Probe.name in evidence.judged:
             clarity = Logistic.fit(_clarity(evidence), y, penalty=1, shrink=shrinkage(validation))
         fitted = cls(paper=paper, clarity=clarity, floor=y.mean() - _MOST_FALL)
         fitted.offset = float(y.mean() - fitted._unclipped(evidence).mean())
@@ -43,4 +52,4 @@ class FromText(BaseModel):
 
 def _clarity(evidence: Evidence) -> Floats:
     """How far the probe's first choice leads its second."""
-    return np.diff(np.sort(evidence.probe, axis=1)[:, -2:], axis=1)
+    return np.diff(np.sort(evidence.judged[Probe.name], axis=1)[:, -2:], axis=1)

@@ -1,17 +1,22 @@
 """The paper's estimator: an unpenalised logistic regression from drift scores to "the model was right"."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import Field
 from scipy.special import expit
 
 from lingdrift.annotate.annotation import Floats
+from lingdrift.drift.baselines import FINE_TUNED
+from lingdrift.drift.dimensions import DIMENSIONS
+from lingdrift.estimate.estimator import Assessment, Estimator
 from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.stats.logistic import Logistic
+from lingdrift.stats.sums import Counts, Terms
 
 AMPLE_ROWS, AMPLE_ERRORS = 400, 30
+PARTS = Counts("part")  # by dimension: its part in the change of the paper's estimate
 
 
 def shrinkage(validation: Labelled) -> float:
@@ -19,16 +24,18 @@ def shrinkage(validation: Labelled) -> float:
     return min(1.0, len(validation) / AMPLE_ROWS, validation.errors / AMPLE_ERRORS)
 
 
-class DriftRegression(BaseModel):
+class DriftRegression(Estimator):
+    tag: ClassVar[str] = "drift_regression"
+
     inputs: list[str]
     model: Logistic
     centre: list[float]
     stand_in: list[float]  # for an undefined score: a high one, since such rows may be the worst drift
     needs_every_input: bool
-    usual_parts: list[float] = []
+    usual_parts: list[float] = Field(default_factory=list)
 
     @classmethod
-    def fit(cls, validation: Labelled, inputs: Sequence[str], *, needs_every_input: bool = False) -> Self | None:
+    def fit(cls, validation: Labelled, inputs: Sequence[str] = tuple(DIMENSIONS)) -> Self | None:
         defined = validation[~np.isnan(validation.evidence.columns(inputs)).any(1)]
         if not defined.fittable:
             return None
@@ -38,7 +45,7 @@ class DriftRegression(BaseModel):
             model=Logistic.fit(x, defined.correct, shrink=shrinkage(validation)),
             centre=x.mean(0).tolist(),
             stand_in=np.quantile(x, 0.95, axis=0).tolist(),
-            needs_every_input=needs_every_input,
+            needs_every_input=FINE_TUNED in inputs,
         )
         fitted.usual_parts = fitted.parts(validation.evidence).mean(0).tolist()
         return fitted
@@ -60,3 +67,15 @@ class DriftRegression(BaseModel):
         step = np.where(np.abs(total) < 1e-6, 1e-6, total)
         parts: Floats = moves * (expit(start + step) - expit(start)) / step - (self.usual_parts or 0.0)
         return parts
+
+
+class Linguistic(DriftRegression):
+    """The regression on all the dimensions, which also tells a window each one's part."""
+
+    tag: ClassVar[str] = "linguistic"
+
+    def assess(self, evidence: Evidence) -> Assessment:
+        rows: list[Terms] = [{} for _ in range(len(evidence))]
+        for name, part in zip(self.inputs, self.parts(evidence).T, strict=True):
+            PARTS[name].write(rows, part)
+        return Assessment(self.predict(evidence), rows)

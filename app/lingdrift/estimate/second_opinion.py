@@ -6,19 +6,23 @@ validation accuracy plus the change in agreement. The first is too calm under sh
 """
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel
 from scipy.special import logit
 
 from lingdrift.annotate.annotation import Floats
+from lingdrift.estimate.band import Allowance, Doubt, Situation
 from lingdrift.estimate.confidence import with_confidence
+from lingdrift.estimate.estimator import Assessment, Estimate, Estimator
 from lingdrift.estimate.evidence import Evidence, Labelled
+from lingdrift.estimate.judges.judge import Judge
+from lingdrift.estimate.judges.probe import Probe
 from lingdrift.estimate.recentring import BINS, CENTRES, Mixture, bin_of, boundary_shift, fit_mixture, soft_agreement
 from lingdrift.stats.intervals import clip
 from lingdrift.stats.logistic import Logistic
+from lingdrift.stats.sums import Histogram, Sum, Sums
 
 USEFUL_CORRELATION = 0.3  # between agreeing and being right
 _PENALTY = 1.0
@@ -28,11 +32,10 @@ MANY_CLASSES = 10
 _SLOPES, _MANY_CLASS_SLOPES = (1.6, 1.1), (2.5, 1.5)
 _SUSPECT_SHARE = 0.3  # of validation's agreement above chance
 _SUSPECT_GAP = 0.10
+_MANY_CLASS_DOUBT = 2.5  # out-of-scope text costs more than this estimator sees
 
-
-class Opinion(NamedTuple):
-    accuracy: float
-    suspect: bool  # the model agrees with the probe little more than a broken one would
+AGREEMENT = Sum("agreement")
+POSITIONS = [Histogram(f"probe:{predicted}", BINS) for predicted in (0, 1)]  # on the axis, by predicted class
 
 
 class Axis(BaseModel):
@@ -43,7 +46,8 @@ class Axis(BaseModel):
     mixture: Mixture = Mixture(0.0, 1.0, 0.5, 0.0)
 
     def position(self, evidence: Evidence) -> Floats:
-        return (evidence.probe[:, 1] - evidence.probe[:, 0] - self.midpoint) / self.half_gap
+        scores = evidence.judged[Probe.name]
+        return (scores[:, 1] - scores[:, 0] - self.midpoint) / self.half_gap
 
 
 class Reading(BaseModel):
@@ -53,7 +57,7 @@ class Reading(BaseModel):
     scale: float = 1.0
 
     def margins(self, evidence: Evidence) -> Floats:
-        chosen, scores = evidence.predicted, evidence.probe
+        chosen, scores = evidence.predicted, evidence.judged[Probe.name]
         judged = (chosen >= 0) & (chosen < scores.shape[1])
         if self.axis:
             margins = self.axis.position(evidence) * (2 * chosen - 1)
@@ -65,13 +69,19 @@ class Reading(BaseModel):
     def features(self, evidence: Evidence, *, confident: bool) -> Floats:
         columns = [self.margins(evidence)]
         if not self.axis:  # a text of no known class scores low for all of them
-            columns.append(evidence.probe[np.arange(len(evidence)), evidence.predicted % evidence.probe.shape[1]])
+            scores = evidence.judged[Probe.name]
+            columns.append(scores[np.arange(len(evidence)), evidence.predicted % scores.shape[1]])
         if confident:
             columns.append(logit(np.clip(evidence.confidence, 1e-4, 1 - 1e-4)))
         return np.column_stack(columns)
 
 
-class SecondOpinion(BaseModel):
+class SecondOpinion(Estimator):
+    tag: ClassVar[str] = "second_opinion"
+    judges: ClassVar[tuple[type[Judge], ...]] = (Probe,)
+    allowance: ClassVar[Allowance] = Allowance(0.025, 0.1, 0.1)
+    window_noise: ClassVar[float] = 0.1
+
     reading: Reading
     from_prediction: Logistic
     from_confidence: Logistic | None
@@ -84,7 +94,9 @@ class SecondOpinion(BaseModel):
 
     @classmethod
     def fit(cls, validation: Labelled) -> Self | None:
-        classes = validation.evidence.probe.shape[1]
+        if Probe.name not in validation.evidence.judged:
+            return None
+        classes = validation.evidence.judged[Probe.name].shape[1]
         rows = validation[(validation.evidence.predicted >= 0) & (validation.evidence.predicted < classes)]
         if not rows.fittable:
             return None
@@ -126,23 +138,28 @@ class SecondOpinion(BaseModel):
         better = self.from_confidence.predict(self.reading.features(evidence, confident=True))
         return np.where(np.isnan(better), p, better)
 
-    def terms(self, evidence: Evidence) -> list[dict[str, float]]:
-        """What `opinion` needs summed."""
+    def assess(self, evidence: Evidence) -> Assessment:
         agrees = soft_agreement(self.reading.margins(evidence)).tolist()
-        terms = [{} if math.isnan(value) else {"agreement": value} for value in agrees]
+        terms = [{} if math.isnan(value) else AGREEMENT.of(value) for value in agrees]
         if self.reading.axis:
             bins = bin_of(self.reading.axis.position(evidence)).tolist()
             for row, chosen, index in zip(terms, evidence.predicted.tolist(), bins, strict=True):
                 if row:
-                    row[f"probe:{chosen}:{index}"] = 1.0
-        return terms
+                    row |= POSITIONS[chosen].of(index)
+        return Assessment(self.predict(evidence), terms)
 
-    def opinion(self, sums: Mapping[str, float], examples: float, mean: float) -> Opinion:
-        """The accuracy of the `examples` that the probe judged, whose `predict` averaged `mean`."""
-        agreement = sums["agreement"] / examples
+    def doubt(self, situation: Situation) -> Doubt:
+        drifted, per_change, per_mix = self.allowance
+        # A probe that follows the model's errors loosely on validation follows them less under drift.
+        drifted *= (1 - min(0.75, self.correlation)) / 0.4
+        per_change *= _MANY_CLASS_DOUBT if self.many_classes else 1
+        return Allowance(drifted, per_change, per_mix).doubt(situation)
+
+    def estimate(self, sums: Sums, examples: int, mean: float) -> Estimate:
+        agreement = AGREEMENT.read(sums) / examples
         moved = 0.0
         if self.reading.axis:
-            lower, upper = (np.array([sums.get(f"probe:{c}:{b}", 0.0) for b in range(BINS)]) for c in (0, 1))
+            lower, upper = (histogram.read(sums) for histogram in POSITIONS)
             shift = boundary_shift(lower + upper, self.reading.axis.mixture)
             moved = float((upper - lower) @ (soft_agreement(CENTRES - shift) - soft_agreement(CENTRES))) / examples
         regressed = mean + self.response * moved
@@ -153,12 +170,12 @@ class SecondOpinion(BaseModel):
         apart = regressed - agreed > _SUSPECT_GAP + noise and not self.many_classes
         if fallen and (kept < _SUSPECT_SHARE or apart):
             # Validation says nothing of such a model. Agreement at chance means accuracy at chance.
-            return Opinion(clip(self.chance + kept * (self.accuracy - self.chance)), suspect=True)
-        return Opinion(clip((regressed + agreed) / 2), suspect=False)
+            return Estimate(clip(self.chance + kept * (self.accuracy - self.chance)), suspect=True)
+        return Estimate(clip((regressed + agreed) / 2), suspect=False)
 
 
 def _reading(rows: Labelled) -> Reading:
-    scores = rows.evidence.probe
+    scores = rows.evidence.judged[Probe.name]
     if scores.shape[1] == 2:
         # With `correct` alone, the true one of two classes is still known.
         upper = np.where(rows.evidence.predicted == 1, rows.correct, 1 - rows.correct)

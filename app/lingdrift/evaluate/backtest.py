@@ -62,7 +62,7 @@ def backtest(
         for name, source in sources.items():
             bench = Bench(profile.reference, annotator, names[name], classifier)
             measured = bench.measure(source, censuses[name].rows, name)
-            rows = measured.labelled(profile.manifest.classes, profile.probe)
+            rows = measured.labelled(profile.manifest.classes, profile.judges)
             known = ~np.isnan(rows.correct)
             trials[name] = Trial(profile.gauge, rows[known])
             lengths.append(np.array(measured.lengths)[known])

@@ -9,7 +9,6 @@ from lingdrift.annotate.annotation import Floats, Ints
 from lingdrift.estimate.estimators import ESTIMATORS
 from lingdrift.estimate.evidence import Labelled
 from lingdrift.estimate.statistics import repeats
-from lingdrift.estimate.terms import example_terms
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.examples.result import Window
 from lingdrift.stats.intervals import clip
@@ -23,9 +22,9 @@ class Trial:
         assert gauge.calibration is not None
         self.gauge, self.rows = gauge, rows
         predictions = gauge.calibration.predict(rows.evidence, ESTIMATORS)
-        self.terms = example_terms(rows.evidence, gauge.classes, gauge.calibration, predictions)
+        self.terms = gauge.terms(rows.evidence, predictions)
         # An estimator that cannot judge most of the file would be compared on other examples than the rest.
-        usable = {name: p for name, p in predictions.by_estimator.items() if np.isnan(p).mean() < 0.5}
+        usable = {name: own.p for name, own in predictions.by_estimator.items() if np.isnan(own.p).mean() < 0.5}
         self.p = {HEADLINE: predictions.headline} | {
             k: np.where(np.isnan(p), np.nanmean(p), p) for k, p in usable.items()
         }

@@ -14,9 +14,10 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from lingdrift.errors import InputError, ProfileError
+from lingdrift.profile.upgrade import upgraded
 from lingdrift.stats.tally import Table
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 TABLES = "tables.safetensors"
 DIGESTS = "digests.bin"  # a 64-bit hash of each training text, to find those that recur in validation
@@ -85,7 +86,7 @@ def read_manifest(path: Path, kind: str) -> dict[str, Any]:
     if manifest["kind"] != kind:
         remedy = "Join the shards with `lingdrift merge`." if kind == "profile" else "Build with --shard."
         raise ProfileError(f"{path} is a {manifest['kind']}, not a {kind}. {remedy}")
-    return manifest
+    return upgraded(manifest)
 
 
 def read_tables(path: Path, manifest: Mapping[str, Any]) -> dict[str, Table]:

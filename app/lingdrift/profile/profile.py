@@ -17,7 +17,7 @@ from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.drift.semantic import Semantic
 from lingdrift.estimate.calibration import Calibration
 from lingdrift.estimate.distribution import ReferenceDistribution
-from lingdrift.estimate.probe import Probe
+from lingdrift.estimate.judges.panel import Panel
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.profile import folder
 from lingdrift.profile.recipe import Recipe
@@ -44,11 +44,12 @@ class Validation(BaseModel):
 
 
 class Manifest(BaseModel):
+    format: int = folder.FORMAT
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     recipe: Recipe
     training: Training
     validation: Validation
-    classes: list[str]  # the probe's first
+    classes: list[str]  # those of training first
     normal: ReferenceDistribution
     calibration: Calibration | None
 
@@ -73,7 +74,7 @@ class Profile:
     hash: str
     manifest: Manifest
     reference: Reference
-    probe: Probe
+    judges: Panel
 
     def known_names(self, numbered: Mapping[str, str]) -> dict[str, str]:
         """A dataset's names for its numbered classes, as this profile spells them; none, if it goes by number."""
@@ -87,7 +88,7 @@ class Profile:
         stored = folder.read_manifest(path, "profile")
         tables, manifest = folder.read_tables(path, stored), Manifest.model_validate(stored)
         reference = Reference(tables, manifest.training.rows, manifest.recipe.keep_case)
-        return cls(Path(os.path.abspath(path)).name, stored["hash"], manifest, reference, Probe(tables["probe"]))
+        return cls(Path(os.path.abspath(path)).name, stored["hash"], manifest, reference, Panel(tables))
 
     @property
     def gauge(self) -> WindowEstimator:

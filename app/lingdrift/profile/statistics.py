@@ -8,7 +8,8 @@ import numpy as np
 from lingdrift.annotate.annotation import Annotation
 from lingdrift.drift import baselines, causes
 from lingdrift.drift.dimensions import DIMENSIONS
-from lingdrift.estimate import probe
+from lingdrift.estimate.judges import panel
+from lingdrift.estimate.judges.judge import Lesson, Vectors
 from lingdrift.examples.example import Example
 from lingdrift.stats.tally import Table, Tally
 
@@ -23,7 +24,8 @@ class Statistics:
         self.add({name: dimension.observe(annotations, keep_case) for name, dimension in DIMENSIONS.items()})
         self.add(baselines.observe(examples, annotations))
         self.add(causes.observe(annotations))
-        self.add(probe.observe(examples, annotations))
+        labels, digests = [example.label for example in examples], [example.digest for example in examples]
+        self.add(panel.observe(Lesson(Vectors.of(annotations), labels, digests)))
 
     def add(self, tables: Mapping[str, Table]) -> None:
         for name, table in tables.items():

@@ -6,8 +6,9 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from lingdrift.estimate.calibration import FEWEST_ERRORS, FEWEST_ROWS, Calibration
+from lingdrift.estimate.judges.probe import Probe
 from lingdrift.estimate.linguistic import AMPLE_ERRORS, AMPLE_ROWS
-from lingdrift.profile.folder import FORMAT
+from lingdrift.estimate.second_opinion import SecondOpinion
 from lingdrift.profile.profile import Manifest, Profile, Training, Validation
 from lingdrift.profile.recipe import Recipe
 from lingdrift.stats.intervals import wilson
@@ -21,7 +22,7 @@ class Usual(BaseModel):
 class Summary(BaseModel):
     name: str
     hash: str
-    format: int = FORMAT
+    format: int
     created: datetime
     recipe: Recipe
     training: Training
@@ -41,6 +42,7 @@ def inspect(profile: Profile | str | os.PathLike[str]) -> Summary:
     return Summary(
         name=profile.name,
         hash=profile.hash,
+        format=manifest.format,
         created=manifest.created,
         recipe=manifest.recipe,
         training=manifest.training,
@@ -51,7 +53,7 @@ def inspect(profile: Profile | str | os.PathLike[str]) -> Summary:
         estimators=calibration.tiers if calibration else [],
         auc=calibration.auc if calibration else {},
         trust=_trust(calibration) if calibration else ["This profile measures drift. It does not estimate accuracy."],
-        warnings=_warnings(manifest, bool(profile.probe.classes)),
+        warnings=_warnings(manifest, Probe.name in profile.judges.judges),
     )
 
 
@@ -113,10 +115,10 @@ def _warnings(manifest: Manifest, has_probe: bool) -> list[str]:
     if "second_opinion" not in calibration.tiers:
         if not has_probe:
             cause = "the training rows have no labels to fit a probe on"
-        elif calibration.second_opinion is None:
+        elif not isinstance(opinion := calibration.estimators.get("second_opinion"), SecondOpinion):
             cause = "validation has too few predictions of the training classes"
         else:
-            correlation = calibration.second_opinion.correlation
+            correlation = opinion.correlation
             cause = (
                 f"the probe is no help on this task (agreeing with it correlates {correlation:.2f} with being right)"
             )

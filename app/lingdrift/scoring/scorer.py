@@ -4,10 +4,8 @@ import math
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
-
-import numpy as np
 
 from lingdrift.annotate.annotation import Annotation, Request
 from lingdrift.annotate.annotator import Annotator
@@ -15,7 +13,9 @@ from lingdrift.annotate.options import Runtime
 from lingdrift.drift.baselines import FINE_TUNED
 from lingdrift.drift.causes import Marks
 from lingdrift.estimate.evidence import OTHER_CLASS, Evidence
-from lingdrift.estimate.terms import example_terms, label_terms
+from lingdrift.estimate.judges.judge import Vectors
+from lingdrift.estimate.observed import observed_terms
+from lingdrift.estimate.statistics import FLAGS, P_CORRECT, REPEATS, WORDS
 from lingdrift.examples.example import Example, ExampleLike, as_example
 from lingdrift.examples.result import Flag, Result, Window
 from lingdrift.formats.source import Data, Source, as_source
@@ -38,6 +38,7 @@ class Scored:
     terms: Terms
     marks: Marks | None
     rank: float | None  # the lower, the likelier an error
+    observed: Terms = field(default_factory=dict)  # what the example's own label adds, if it came with one
 
 
 def annotator_for(recipe: Recipe, runtime: Runtime, name: str) -> Annotator:
@@ -86,9 +87,9 @@ class Scorer:
     ) -> tuple[list[Measurement], Evidence]:
         pairs = zip(examples, annotations, strict=True)
         measurements = [measure(self.profile.reference, e, a, baselines=e.baselines) for e, a in pairs]
-        probe = self.profile.probe(np.array([annotation.encoding.features for annotation in annotations]))
+        judged = self.profile.judges(Vectors.of(annotations))
         scores = [m.drift | m.baselines for m in measurements]
-        return measurements, Evidence.gather(examples, scores, self.profile.manifest.classes, probe)
+        return measurements, Evidence.gather(examples, scores, self.profile.manifest.classes, judged)
 
     def interpret(self, examples: Sequence[Example], annotations: Sequence[Annotation], *, marks: bool) -> list[Scored]:
         manifest = self.profile.manifest
@@ -96,7 +97,7 @@ class Scorer:
         measurements, evidence = self.evidence(examples, annotations)
         calibration = manifest.calibration
         predictions = calibration.predict(evidence, [FINE_TUNED]) if calibration else None
-        rows = example_terms(evidence, manifest.classes, calibration, predictions)
+        rows = self.profile.gauge.terms(evidence, predictions)
         scored = []
         for index, (example, measurement, terms) in enumerate(zip(examples, measurements, rows, strict=True)):
             result = self._result(example, measurement)
@@ -104,18 +105,17 @@ class Scorer:
                 result.flags.append(Flag.UNKNOWN_CLASS.value)
             rank = None
             if predictions:
-                rank = result.p_correct = terms["p"]
+                rank = result.p_correct = P_CORRECT.read(terms)
                 result.estimator = predictions.tier[index]
                 by_embedding = predictions.by_estimator.get(FINE_TUNED)
-                if (
-                    result.estimator == "linguistic"
-                    and by_embedding is not None
-                    and not math.isnan(by_embedding[index])
-                ):
-                    rank = float(by_embedding[index])
-            terms |= {"words": measurement.words} | {f"flag:{flag}": 1.0 for flag in result.flags}
+                if result.estimator == "linguistic" and by_embedding and not math.isnan(by_embedding.p[index]):
+                    rank = float(by_embedding.p[index])
+            terms |= WORDS.of(measurement.words) | FLAGS.of(result.flags)
             own = self.profile.reference.causes.marks(annotations[index], example.joined) if marks else None
-            scored.append(Scored(example, result, terms, own, rank))
+            truth = observed_terms(
+                example.outcome, result.p_correct, example.prediction, example.label, manifest.classes
+            )
+            scored.append(Scored(example, result, terms, own, rank, truth))
         return scored
 
     def _stream(self, data: Data | Source) -> Iterator[Scored]:
@@ -154,8 +154,8 @@ class Total:
             copies = self._seen.get(digest, 0)
             if copies or len(self._seen) < _DIGESTS_COUNTED:
                 self._seen[digest] = copies + 1
-            add(self.sums, scored.terms | {"repeats": 2.0 * copies})
-            add(self.sums, label_terms(scored.example.outcome, scored.result.p_correct, None))
+            add(self.sums, scored.terms | REPEATS.of(2.0 * copies))
+            add(self.sums, scored.observed)
 
 
 def load(path: str | os.PathLike[str], runtime: Runtime | None = None) -> Scorer:

@@ -1,0 +1,58 @@
+"""What an estimator is. A subclass owns all of itself, and one line in `estimators` puts it everywhere."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple, Self
+
+from pydantic import BaseModel
+
+from lingdrift.annotate.annotation import Floats
+from lingdrift.estimate.band import Allowance, Doubt, Situation
+from lingdrift.estimate.evidence import Evidence, Labelled
+from lingdrift.estimate.judges.judge import Judge
+from lingdrift.stats.sums import Sums, Terms
+
+
+class Assessment(NamedTuple):
+    """An estimator's view of some examples."""
+
+    p: Floats  # each one's chance of being right; NaN where it lacks what the estimator needs
+    terms: Sequence[Terms] | None = None  # each one's part in the estimator's own window statistics
+
+
+class Estimate(NamedTuple):
+    accuracy: float
+    suspect: bool = False  # the predictions look like those of a broken model
+
+
+class Estimator(BaseModel):
+    """Its fields are what a profile stores of it. Only `tag`, `fit` and `predict` must be given."""
+
+    tag: ClassVar[str]  # names the subclass in a stored profile
+    judges: ClassVar[tuple[type[Judge], ...]] = ()  # what it needs from training
+    allowance: ClassVar[Allowance] = Allowance(0.045, 0.75, 0.3)
+    window_noise: ClassVar[float] = 0.0  # how much noisier its window estimate is than a mean of `predict`
+
+    @classmethod
+    def fit(cls, validation: Labelled) -> Self | None:
+        """None if validation lacks what it needs."""
+        raise NotImplementedError
+
+    def predict(self, evidence: Evidence) -> Floats:
+        """Each example's chance of being right; NaN where it lacks what this estimator needs."""
+        raise NotImplementedError
+
+    def assess(self, evidence: Evidence) -> Assessment:
+        return Assessment(self.predict(evidence))
+
+    def estimate(self, sums: Sums, examples: int, mean: float) -> Estimate:
+        """For a window's `examples` that it judged, whose `predict` averaged `mean`."""
+        return Estimate(mean)
+
+    def doubt(self, situation: Situation) -> Doubt:
+        """How far off a shift may have put a headline that comes from this estimator."""
+        return self.allowance.doubt(situation)
+
+    @property
+    def useful(self) -> bool:
+        """Whether it is fit to give the headline."""
+        return True
