@@ -110,7 +110,7 @@ def test_a_wrong_device_or_encoder_says_what_to_do(tmp_path):
 def test_without_int8_fast_mode_falls_back_and_asking_for_it_says_why_not(tiny_encoder, monkeypatch):
     monkeypatch.setattr(int8, "works", lambda: False)
     assert "float" in Encoder(tiny_encoder, Runtime(device="cpu"), fast=True).network.description
-    with pytest.raises(InputError, match="VNNI"):
+    with pytest.raises(InputError, match="AVX2"):
         Encoder(tiny_encoder, Runtime(device="cpu", precision="int8"))
 
 

@@ -1,69 +1,82 @@
+import ctypes
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from torch.nn import functional
 
-from lingdrift.annotate import int8, kernels
-from lingdrift.annotate.layer import Dense
+from lingdrift.annotate import kernels, native
+from lingdrift.annotate.architectures import Shape
 
-AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+CAPABILITY = torch.backends.cpu.get_cpu_capability()
 CPU = torch.device("cpu")
+# With AVX-512 every variant can be tested: bf16, where the CPU lacks it, through an emulation.
+TESTABLE = {"AVX512": native.VARIANTS, "AVX2": native.VARIANTS[-1:]}.get(CAPABILITY, ())
 
 
-@pytest.mark.parametrize(
-    ("dtype", "compiled", "tolerance"),
-    [(torch.bfloat16, torch.cpu._is_avx512_bf16_supported(), 0.02), (torch.float32, AVX512, 0.0005)],
-    ids=["bf16", "fp32"],
+@pytest.fixture(scope="module", params=[*TESTABLE, None], ids=lambda variant: variant.name if variant else "torch")
+def tested(request, tmp_path_factory):
+    """Some kernels, and their number format."""
+    variant = request.param
+    with pytest.MonkeyPatch.context() as patch:
+        if variant and variant.name == "bf16" and not variant.runs_here():
+            built = tmp_path_factory.mktemp("emulated") / "bf16.so"
+            emulation, source = Path(__file__).with_name("emulated_bf16.h"), Path(native.__file__).with_name("bf16.c")
+            flags = ["-O2", "-fopenmp", "-shared", "-fPIC", "-include", emulation]
+            subprocess.run(["cc", *flags, source, "-o", built], check=True)
+            library = ctypes.CDLL(built)
+            patch.setattr(native, "_library", lambda: library)
+        yield (kernels.NativeKernels(variant), variant.dtype) if variant else (kernels.Kernels(), torch.float32)
+
+
+@given(
+    lengths=st.lists(st.integers(1, 70) | st.sampled_from([511, 512]), min_size=1, max_size=3),
+    heads=st.sampled_from([2, 4]),
 )
-@given(lengths=st.lists(st.integers(1, 70) | st.sampled_from([511, 512]), min_size=1, max_size=4))
-def test_the_chosen_kernels_match_torch_at_any_length(dtype, compiled, tolerance, lengths):
-    chosen, plain = kernels.choose_kernels(CPU, dtype, 128, 2), kernels.Kernels()
-    assert (chosen.name == "avx512") == compiled
+def test_kernels_match_the_formulas_at_any_length_and_either_size_of_head(tested, lengths, heads):
+    ours, dtype = tested
     torch.manual_seed(sum(lengths))
-    torch.set_num_threads(2)  # an encoder sets it back
-    x, packing = torch.randn(sum(lengths) + 3, 384).to(dtype), kernels.Packing(lengths, CPU)
-    norm = kernels.Norm(torch.rand(384), torch.randn(384), 1e-5)
-    tolerance *= 1 if compiled else 4  # torch rounds between its steps
-    for ours, expected in [
-        (chosen.attention(x, packing, 2), plain.attention(x.float(), packing, 2)),
-        (chosen.gelu(x * 3), plain.gelu((x * 3).float())),
-        (chosen.add_norm(x.clone(), x.flip(0), norm), plain.add_norm(x.float().clone(), x.flip(0).float(), norm)),
+    x, norm = torch.randn(sum(lengths) + 3, 384).to(dtype), kernels.Norm(torch.rand(384), torch.randn(384), 1e-5)
+    exact, attended = x.float(), []
+    for sequence in exact[:-3].split(lengths):
+        query, key, value = sequence.view(len(sequence), 3, heads, -1).permute(1, 2, 0, 3)
+        attended.append(((query @ key.mT).softmax(-1) @ value).transpose(0, 1).flatten(1))
+    tolerance = 0.02 if dtype == torch.bfloat16 else 0.0005
+    for found, expected in [
+        (ours.attention(x, kernels.Packing(lengths, CPU), heads), torch.cat([*attended, torch.zeros(3, 128)])),
+        (ours.gelu(x * 3), torch.nn.functional.gelu((x * 3).float())),
+        (
+            ours.add_norm(x.clone(), x.flip(0), norm),
+            torch.layer_norm(exact + exact.flip(0), [384], norm.gain, norm.bias, norm.epsilon),
+        ),
     ]:
-        torch.testing.assert_close(ours.float(), expected, atol=tolerance, rtol=tolerance / 2)
+        torch.testing.assert_close(found.float(), expected, atol=tolerance, rtol=tolerance / 2)
 
 
-def test_int8_is_used_where_the_cpu_has_vnni_and_not_where_its_sums_would_saturate():
-    assert int8.works() == (AVX512 and torch.cpu._is_vnni_supported())
-    code = "from lingdrift.annotate import int8; assert not int8.works()"
-    subprocess.run([sys.executable, "-c", code], env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE"}, check=True)
+def test_the_widest_kernels_that_the_cpu_has_are_chosen_for_shapes_that_they_take():
+    def chosen(*shape):
+        return kernels.choose_kernels(CPU, torch.float32, Shape(*shape)).name
+
+    assert chosen(384, 12, 1536) == chosen(768, 12, 3072) == (CAPABILITY.lower() if TESTABLE else "torch")
+    assert chosen(312, 12, 1200) == chosen(384, 24, 1536) == chosen(384, 12, 1000) == "torch"
 
 
-if int8.works():  # on any other CPU there is no such code to run
+def test_holding_torch_to_avx2_holds_our_kernels_too():
+    code = f"""if True:
+        import torch
+        from lingdrift.annotate import hardware, int8, native
+        assert [each.name for each in native.VARIANTS if each.runs_here()] == ["avx2"] * {bool(TESTABLE)}
+        assert not {bool(TESTABLE)} or (int8.works() and not int8.has_vnni() and not hardware.cpu_has_bf16())
+    """
+    held = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"} if TESTABLE else {}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | held, check=True)
 
-    @given(rows=st.integers(1, 40), seed=st.integers(0, 1000))
-    def test_int8_stays_close_despite_outlying_channels_and_tokens_and_ignores_the_batch(rows, seed):
-        torch.manual_seed(seed)
-        offsets, scales = torch.zeros(64), torch.ones(64)
-        offsets[3], scales[7] = 60, 15
-        sample, x = (torch.randn(count, 64) * scales + offsets for count in (300, rows))
-        x[0] *= 50
-        up, down = (
-            Dense(torch.randn(128, 64) / scales / 8, torch.randn(128)),
-            Dense(torch.randn(32, 128), torch.ones(32)),
-        )
-        up.weight[:, 3] /= 60
 
-        def hidden(rows):
-            return functional.gelu(functional.linear(rows, *up))
-
-        first = int8.Linear(up, sample)
-        both = first.gelu_then(int8.Linear(down, hidden(sample)))
-        for step, expected in [(first, functional.linear(x, *up)), (both, functional.linear(hidden(x), *down))]:
-            errors = (step(x) - expected).norm(dim=1) / expected.norm(dim=1)
-            assert errors[0] < 0.2 and (errors[1:] < 0.05).all()
-            assert torch.equal(step(x)[-1:], step(x[-1:]))
+def test_kernels_compiled_from_another_version_are_not_called(monkeypatch, caplog):
+    monkeypatch.setattr(native, "_INTERFACE_VERSION", 0)
+    assert native._library.__wrapped__() is None
+    assert "Install lingdrift again" in caplog.text

@@ -2,7 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class Shape(NamedTuple):
+    width: int
+    heads: int
+    inner: int  # the feed-forward step's width
 
 
 @dataclass(frozen=True)
@@ -12,6 +18,7 @@ class Architecture:
     # Keys of config.json.
     width: str = "hidden_size"
     heads: str = "num_attention_heads"
+    inner: str = "intermediate_size"
     activation: str = "hidden_act"
     # Names of weights; all but the first are within a layer.
     layer: str = "encoder.layer"
@@ -22,6 +29,9 @@ class Architecture:
     down: str = "output.dense"
     second_norm: str = "output.LayerNorm"
     token_types: str | None = "embeddings.token_type_embeddings.weight"
+
+    def shape(self, config: Mapping[str, Any]) -> Shape:
+        return Shape(config[self.width], config[self.heads], config[self.inner])
 
 
 _BERT = Architecture(prefix="bert")  # MiniLM and E5 are of this type too
@@ -34,6 +44,7 @@ ARCHITECTURES = {
         prefix="distilbert",
         width="dim",
         heads="n_heads",
+        inner="hidden_dim",
         activation="activation",
         layer="transformer.layer",
         qkv=("attention.q_lin", "attention.k_lin", "attention.v_lin"),

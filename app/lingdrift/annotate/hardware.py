@@ -1,5 +1,7 @@
 """The device and number format to run on."""
 
+import platform
+
 import torch
 
 from lingdrift.annotate import int8
@@ -40,12 +42,17 @@ def choose_dtype(precision: Precision, device: torch.device, *, fast: bool = Fal
         raise InputError(f"Unknown precision '{precision}'. Use auto, {', '.join(_TYPES)}.")
     if precision == "int8" and not (device.type == "cpu" and int8.works()):
         raise InputError(
-            "int8 runs only on a CPU with AVX-512 VNNI, and needs a C compiler when lingdrift is installed. "
+            "int8 runs only on a CPU with AVX2 or AVX-512, and needs a C compiler when lingdrift is installed. "
             "Leave out --precision."
         )
     return _TYPES[precision]
 
 
 def cpu_has_bf16() -> bool:
-    """In hardware: emulated bf16 is slower than fp32."""
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    """In hardware: emulated bf16 is slower than fp32. Both calls are private to torch."""
+    try:
+        if platform.machine().lower() in ("aarch64", "arm64"):
+            return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+        return torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(torch.cpu._is_avx512_bf16_supported())
+    except (AttributeError, RuntimeError, TypeError):
+        return False

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lingdrift.annotate import native
+from lingdrift.annotate.architectures import Shape
 
 log = logging.getLogger(__name__)
 
@@ -80,35 +81,35 @@ class FlashKernels(Kernels):
 class NativeKernels(Kernels):
     """native/steps.h"""
 
-    name = "avx512"
-
-    def __init__(self, dtype: torch.dtype) -> None:
-        self._dtype, self._format = dtype, native.FORMATS[dtype]
+    def __init__(self, variant: native.Variant) -> None:
+        self._variant = variant
+        self.name = "avx512" if variant.name == "bf16" else variant.name
 
     def attention(self, qkv: Tensor, packing: Packing, heads: int) -> Tensor:
         width, rows, count = qkv.shape[1] // 3, sum(packing.lengths), len(packing.lengths)
         if not 0 < min(packing.lengths) <= max(packing.lengths) <= native.MAX_LENGTH or rows > len(qkv):
             raise ValueError("sequence lengths do not fit the kernel")
         out = qkv.new_empty(len(qkv), width)
-        native.call(f"attention_{self._format}", native.rows(qkv, self._dtype), out, packing.starts, count, width)
+        self._variant.call("attention", self._variant.rows(qkv), out, packing.starts, count, width, width // heads)
         out[rows:] = 0
         return out
 
     def add_norm(self, x: Tensor, residual: Tensor, norm: Norm) -> Tensor:
-        x, residual = native.rows(x, self._dtype), native.rows(residual, self._dtype)
-        native.call(f"add_norm_{self._format}", x, residual, norm.gain, norm.bias, c_float(norm.epsilon), *x.shape)
+        x, residual = self._variant.rows(x), self._variant.rows(residual)
+        self._variant.call("add_norm", x, residual, norm.gain, norm.bias, c_float(norm.epsilon), *x.shape)
         return x
 
     def gelu(self, x: Tensor) -> Tensor:
-        native.call(f"gelu_{self._format}", native.rows(x, self._dtype), native.gelu_cubics(), c_int64(x.numel()))
+        self._variant.call("gelu", self._variant.rows(x), self._variant.gelu_polynomials, c_int64(x.numel()))
         return x
 
 
-def choose_kernels(device: torch.device, dtype: torch.dtype, width: int, heads: int) -> Kernels:
-    if device.type == "cuda" and dtype != torch.float32 and _flash_works(device, dtype, width, heads):
+def choose_kernels(device: torch.device, dtype: torch.dtype, shape: Shape) -> Kernels:
+    if device.type == "cuda" and dtype != torch.float32 and _flash_works(device, dtype, shape.width, shape.heads):
         return FlashKernels()
-    if device.type == "cpu" and width == heads * native.HEAD <= native.MAX_WIDTH and native.supports(dtype):
-        return NativeKernels(dtype)
+    fits = shape.width / shape.heads in native.HEADS and native.takes(shape.width, shape.inner)
+    if device.type == "cpu" and fits and (variant := native.best(dtype)):
+        return NativeKernels(variant)
     return Kernels()
 
 
@@ -118,7 +119,7 @@ def _flash_works(device: torch.device, dtype: torch.dtype, width: int, heads: in
     qkv = torch.linspace(0, 999, 8 * 3 * width, device=device).sin().mul(0.3).view(8, -1).to(dtype)
     try:
         flash = FlashKernels().attention(qkv, packing, heads)
-    except (ImportError, RuntimeError, TypeError) as error:
+    except (ImportError, AttributeError, RuntimeError, TypeError, ValueError, AssertionError) as error:
         log.info("No variable-length FlashAttention here (%s).", error)
         return False
     return torch.allclose(flash, Kernels().attention(qkv, packing, heads), atol=0.02)

@@ -10,7 +10,7 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn import functional
 
-from lingdrift.annotate import int8
+from lingdrift.annotate import int8, native
 from lingdrift.annotate.annotation import Tokens
 from lingdrift.annotate.architectures import ARCHITECTURES, Architecture, architecture_of
 from lingdrift.annotate.kernels import Norm, Packing, choose_kernels
@@ -50,13 +50,15 @@ class Packed:
     ) -> None:
         """`dtype` is that of the matrix products. Between int8 ones, rows are in fp32."""
         self.device, self._middle = device, middle
-        self._dtype = torch.float32 if dtype == torch.int8 else dtype
         self._path, self._epsilon = folder / "model.safetensors", config.get("layer_norm_eps", 1e-12)
         names = ARCHITECTURES[config["model_type"]]
         self._stored = _stored_names(self._path, names.prefix)
-        self._heads, self._width = config[names.heads], config[names.width]
+        self._shape = names.shape(config)
+        if dtype == torch.int8 and not native.takes(self._shape.width, self._shape.inner):
+            dtype = torch.float32
+        self._dtype = torch.float32 if dtype == torch.int8 else dtype
         self._first_position = config.get("pad_token_id", 1) + 1 if names.counts_from_padding else 0
-        kernels = choose_kernels(device, self._dtype, self._width, self._heads)
+        kernels = choose_kernels(device, self._dtype, self._shape)
         self._words = _compact(self._weight("embeddings.word_embeddings.weight", self._dtype))
         self._positions = self._weight("embeddings.position_embeddings.weight")
         self._types = None  # what each token type adds beyond the first, which the positions take in
@@ -125,7 +127,7 @@ class Packed:
 
         def fused(kind: str) -> Tensor:
             query, key, value = (self._weight(f"{layer}.{part}.{kind}") for part in names.qkv)
-            return torch.cat([query * (self._width / self._heads) ** -0.5, key, value]).to(self._dtype)
+            return torch.cat([query * (self._shape.width / self._shape.heads) ** -0.5, key, value]).to(self._dtype)
 
         return Weights(
             qkv=Dense(fused("weight"), fused("bias")),
@@ -134,7 +136,7 @@ class Packed:
             up=dense(names.up),
             down=dense(names.down),
             second_norm=self._norm(f"{layer}.{names.second_norm}"),
-            heads=self._heads,
+            heads=self._shape.heads,
         )
 
 
