@@ -2,6 +2,7 @@ import random
 import string
 
 import numpy as np
+import pytest
 import spacy
 
 from lingdrift import Runtime
@@ -14,14 +15,22 @@ from lingdrift.cli.demo_data import load_domains
 from tests.support import corpus
 
 
-def test_tags_and_sentences_are_those_of_plain_spacy_without_its_parser(annotator):
+@pytest.mark.parametrize("tuned", [True, False], ids=["the small pipeline", "any other"])
+def test_tags_and_sentences_are_those_of_plain_spacy_without_its_parser(monkeypatch, tuned):
+    if not tuned:
+        monkeypatch.setattr("lingdrift.annotate.tagger.is_small_network", lambda nlp: False)
+        monkeypatch.setattr("lingdrift.annotate.tagger._named_in_rules", lambda rules: None)
+    tagger = Tagger(find_tagger())
+    assert (tagger._network is not None) == (tagger._named_words is not None) == tuned
     texts = [row["text"] for rows in load_domains().values() for row in rows[:150]] + ["Two  spaces.\nWe're gonna go"]
+    texts += ["Done.", '"So," he said?! (Yes.) . No', "", ".", "...", " ", "x", "\u00a0\t好。好"]
     nlp = spacy.load(find_tagger(), exclude=["parser", "ner", "lemmatizer"])
     nlp.add_pipe("sentencizer")
-    for text, words, doc in zip(texts, annotator.tagger(texts), nlp.pipe(texts), strict=True):
+    for text, words, doc in zip(texts, tagger(texts), nlp.pipe(texts), strict=True):
         assert [TAGS[tag] for tag in words.tags] == [word.pos_ for word in doc]
         assert [text[start:end] for start, end in words.spans] == words.forms
         assert np.flatnonzero(words.ends_sentence).tolist() == [sentence.end - 1 for sentence in doc.sents]
+    assert [words.forms for words in tagger(["", ""])] == [[], []]
 
 
 def test_other_languages_are_told_from_english(annotator):

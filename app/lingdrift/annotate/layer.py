@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple, Self
 
 import torch
@@ -30,14 +31,25 @@ class Weights(NamedTuple):
 
 def linear(weight: Tensor, bias: Tensor) -> Step:
     """x Wᵀ + b. On a CPU the weights are reordered for oneDNN once, and not at every call."""
-    if weight.device.type == "cpu" and torch.backends.mkldnn.is_available():
-        try:
-            packed = torch.ops.mkldnn._reorder_linear_weight(weight, 512)
-        except (AttributeError, RuntimeError):
-            pass  # this CPU's oneDNN lacks the type
-        else:
-            return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
+    if weight.device.type == "cpu" and _onednn_works(weight.dtype):
+        return _onednn_linear(weight, bias)
     return lambda x: functional.linear(x, weight, bias)
+
+
+def _onednn_linear(weight: Tensor, bias: Tensor) -> Step:
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, 512)
+    return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
+
+
+@cache
+def _onednn_works(dtype: torch.dtype) -> bool:
+    """The calls are private to torch, and oneDNN may lack the type on this CPU, so they are tried first."""
+    weight = (torch.arange(32 * 64) % 5 - 2).view(32, 64).to(dtype)  # small whole numbers, exact in any format
+    x, bias = weight[:4], weight[0, :32]
+    try:
+        return torch.equal(_onednn_linear(weight, bias)(x).float(), x.float() @ weight.float().T + bias.float())
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 @dataclass(frozen=True)

@@ -3,23 +3,25 @@
 import importlib
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import spacy
+from spacy.attrs import IDS
 from spacy.tokens import Doc
 
-from lingdrift.annotate.annotation import MAX_ITEMS, OPEN_CLASS, TAGS, Words
+from lingdrift.annotate.annotation import MAX_ITEMS, OPEN_CLASS, TAGS, Bools, Ints, Words
 from lingdrift.annotate.options import TaggerIdentity
-from lingdrift.annotate.tagger_network import accelerate
+from lingdrift.annotate.tagger_network import TaggerNetwork, is_small_network
 from lingdrift.annotate.tokenizer import MAX_CHARS
 from lingdrift.errors import ModelError
 
 COMPONENTS = ("tok2vec", "tagger", "attribute_ruler", "sentencizer")
-_BATCH_WORDS = 1024
+_BATCH_WORDS = 512  # its activations stay in the processor's cache
 _REMEMBERED_RULINGS = 20_000
 REMEMBERED_STRINGS = 30_000
 # spaCy's tokenizer takes quadratic time in a run without spaces: 8 seconds for 10,000 "!".
@@ -27,6 +29,7 @@ _LONGEST_RUN = 100
 _LONG_RUN = re.compile(rf"(?<!\S)(?:https?://\S{{,2000}}?\w(?!\S)|(\S{{{_LONGEST_RUN}}})(\S+))")
 _NOT_LATIN = re.compile(r"[^\W\d_\u0000-\u024f]")
 _LETTER = re.compile(r"[^\W\d_]")
+_ANY_OTHER_WORD = "xxx"
 _OPEN = np.isin(TAGS, OPEN_CLASS)
 _TAG_INDEX = {tag: index for index, tag in enumerate(TAGS)}
 
@@ -43,7 +46,16 @@ class Tagger:
             raise ModelError(
                 f"The spaCy pipeline in {folder} does not load ({error}). Delete it and run `lingdrift fetch`."
             ) from error
-        accelerate(self._pipes["tok2vec"].model)
+        self._network = None
+        if is_small_network(self._nlp):
+            self._network = TaggerNetwork(self._pipes["tok2vec"].model, self._pipes["tagger"].model)
+        self._labels: tuple[str, ...] = self._pipes["tagger"].labels
+        self._named_words = _named_in_rules(self._pipes["attribute_ruler"].patterns)
+        if self._network and self._named_words is not None:
+            # spaCy works out some twenty attributes of each new word, in Python.
+            needed = {IDS[name] for name in (*self._network.columns, "LOWER", "IS_PUNCT", "IS_SPACE")}
+            getters = self._nlp.vocab.lex_attr_getters
+            self._nlp.vocab.lex_attr_getters = {key: getter for key, getter in getters.items() if key in needed}
         meta = self._nlp.meta
         self.identity = TaggerIdentity(
             name=f"{meta['lang']}_{meta['name']}", version=meta["version"], components=COMPONENTS
@@ -79,35 +91,61 @@ class Tagger:
         return doc, kept, kept != text
 
     def _tag(self, batch: list[tuple[Doc, str, bool]]) -> list[Words]:
-        docs = [doc for doc, *_ in batch if len(doc)]
-        for name in ("tok2vec", "tagger", "sentencizer") if docs else ():
-            self._pipes[name].set_annotations(docs, self._pipes[name].predict(docs))
-        return [self._words(*split) for split in batch]
-
-    def _words(self, doc: Doc, text: str, truncated: bool) -> Words:
-        table = doc.to_array(["TAG", "IDX", "LENGTH", "SENT_START"]).reshape(-1, 4)
-        spans = np.cumsum(table[:, 1:3], axis=1, dtype=np.int32)
-        forms = [text[start:end] for start, end in spans.tolist()]
+        """Each step is taken once for the batch: for a sentence, a call to numpy costs more than its work."""
+        docs = [doc for doc, *_ in batch]
+        table = np.concatenate([doc.to_array(["IDX", "LENGTH", "IS_PUNCT"]).reshape(-1, 3) for doc in docs])
+        spans = np.cumsum(table[:, :2], axis=1, dtype=np.int32)
+        bounds = [0, *accumulate(map(len, docs))]
+        parts = [slice(*pair) for pair in pairwise(bounds)]
+        forms = [text[a:b] for (_, text, _), own in zip(batch, parts, strict=True) for a, b in spans[own].tolist()]
         lower = [form.lower() for form in forms]
-        tags = np.array(self._parts_of_speech(list(zip(table[:, 0].tolist(), lower, strict=True))), dtype=np.int8)
-        stop = np.array([word in self.stop_words for word in lower], dtype=bool)
-        return Words(
-            forms=forms,
-            spans=spans,
-            tags=tags,
-            content=_OPEN[tags] & ~stop,
-            ends_sentence=np.append(table[1:, 3] == 1, True)[: len(forms)],
-            truncated=truncated,
-            foreign=self._foreign(lower),
-        )
+        tags = np.array(self._parts_of_speech(self._fine_tags(docs), lower), dtype=np.int8)
+        content = _OPEN[tags] & ~np.array([word in self.stop_words for word in lower], dtype=bool)
+        ends = self._sentence_ends(forms, table[:, 2] != 0, bounds)
+        return [
+            Words(
+                forms=forms[own],
+                spans=spans[own].copy(),
+                tags=tags[own].copy(),
+                content=content[own].copy(),
+                ends_sentence=ends[own].copy(),
+                truncated=truncated,
+                foreign=self._foreign(lower[own]),
+            )
+            for (_, _, truncated), own in zip(batch, parts, strict=True)
+        ]
 
-    def _parts_of_speech(self, words: list[tuple[int, str]]) -> list[int]:
+    def _fine_tags(self, docs: list[Doc]) -> list[int]:
+        """Indices into the tagger's labels."""
+        if not (docs := [doc for doc in docs if len(doc)]):
+            return []
+        if self._network:
+            labels: Ints = self._network(docs)
+        else:
+            self._pipes["tok2vec"].set_annotations(docs, self._pipes["tok2vec"].predict(docs))
+            labels = np.concatenate(self._pipes["tagger"].predict(docs))
+        return list(labels.tolist())
+
+    def _sentence_ends(self, forms: list[str], punctuation: Bools, bounds: list[int]) -> Bools:
+        """The sentencizer's rule: a sentence starts at the first word after a full stop that is no punctuation."""
+        stops = self._pipes["sentencizer"].punct_chars
+        stop = np.array([form in stops for form in forms], dtype=bool)
+        deciding = np.flatnonzero(stop | ~punctuation)
+        text = np.searchsorted(bounds, deciding, side="right")
+        starts = deciding[1:][stop[deciding[:-1]] & ~stop[deciding[1:]] & (text[:-1] == text[1:])]
+        begins = np.zeros(len(forms) + 1, dtype=bool)
+        begins[starts] = begins[bounds] = True
+        return begins[1:]
+
+    def _parts_of_speech(self, labels: list[int], lower: list[str]) -> list[int]:
         """The attribute ruler's verdicts, remembered: without a parse, each depends on one word and its tag."""
+        if (named := self._named_words) is not None:
+            lower = [word if word in named else " " if word.isspace() else _ANY_OTHER_WORD for word in lower]
+        words = list(zip(labels, lower, strict=True))
         if len(self._rulings) > _REMEMBERED_RULINGS:
             self._rulings.clear()
         if new := list({word for word in words if word not in self._rulings}):
-            vocab = self._nlp.vocab
-            doc = Doc(vocab, words=[form for _, form in new], tags=[vocab.strings[tag] for tag, _ in new])
+            doc = Doc(self._nlp.vocab, words=[form for _, form in new], tags=[self._labels[tag] for tag, _ in new])
             for word, ruled in zip(new, self._pipes["attribute_ruler"](doc), strict=True):
                 self._rulings[word] = _TAG_INDEX.get(ruled.pos_, _TAG_INDEX["X"])
         return [self._rulings[word] for word in words]
@@ -119,6 +157,17 @@ class Tagger:
             return True
         foreign = len(self._foreign_words.intersection(lower))
         return foreign >= 3 and foreign > 1 + len(self.stop_words.intersection(lower)) and 4 * foreign > len(set(lower))
+
+
+def _named_in_rules(rules: Iterable[dict[str, Any]]) -> frozenset[str] | None:
+    """The words that the rules for parts of speech single out; None if a rule looks at more than a word's name."""
+    named: set[str] = set()
+    for token in (t for rule in rules if "POS" in rule["attrs"] for pattern in rule["patterns"] for t in pattern):
+        wanted = token.get("LOWER", {"IN": []})
+        if token.keys() - {"TAG", "DEP", "IS_SPACE", "LOWER"} or not (isinstance(wanted, str) or set(wanted) == {"IN"}):
+            return None
+        named.update([wanted] if isinstance(wanted, str) else wanted["IN"])
+    return frozenset(named)
 
 
 def _foreign_function_words() -> set[str]:
