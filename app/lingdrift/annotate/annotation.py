@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lingdrift.annotate.options import EncoderIdentity
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
@@ -59,6 +61,7 @@ class Encoding:
     cosines: Floats | None  # in place of `vectors`, if the focus had means
     features: Floats  # the probe's layer, averaged over all tokens
     pooled: Floats | None  # the last two layers, averaged over all tokens; only on request
+    sentence: Floats | None = None  # a sentence encoder's unit vector; only on request
 
 
 @dataclass(frozen=True)
@@ -76,3 +79,4 @@ class Request:
     text_pair: str | None
     focus: Focus
     pooled: bool = False
+    sentence_encoder: EncoderIdentity | None = None  # whose sentence vector is wanted: the main one's, or another's

@@ -1,24 +1,30 @@
 """The tagger and the encoder as one step: each example goes through each of them once."""
 
+import logging
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from weakref import ref
 
 import numpy as np
 
 from lingdrift.annotate.annotation import Annotation, Focus, Request
-from lingdrift.annotate.cache import AnnotationCache
+from lingdrift.annotate.cache import annotation_cache
 from lingdrift.annotate.fetch import find_tagger
 from lingdrift.annotate.leftovers import release_freed_memory, release_idle_threads
-from lingdrift.annotate.options import Runtime, usable_cpus
+from lingdrift.annotate.options import DEFAULT_ENCODER, EncoderIdentity, Runtime, usable_cpus
+from lingdrift.annotate.sentences import DEFAULT_SENTENCE_ENCODER, SentenceEncoder
+from lingdrift.errors import ModelError, ProfileError
+
+log = logging.getLogger(__name__)
 
 REMEMBERED_TOKENS = 100_000  # about 15 MB
 _TOKENS_PER_ENTRY = 50  # what an entry costs besides its tokens
 _RELEASE_SECONDS = 5.0  # batches of varied sizes fragment the heap
-_Key = tuple[str, str | None, "ref[Focus]", bool]
+_Key = tuple[str, str | None, "ref[Focus]", bool, EncoderIdentity | None]
 
 
 class Annotator:
@@ -30,9 +36,10 @@ class Annotator:
         from lingdrift.annotate.tagger_pool import TaggerPool
 
         folder = find_tagger(runtime.tagger)
-        self.encoder = Encoder(encoder, runtime, revision=revision, fast=fast)
+        self.encoder = Encoder(encoder, runtime, revision=revision, fast=fast, sentences=encoder != DEFAULT_ENCODER)
         self.tagger = Tagger(folder)
-        self.fast = fast
+        self.fast, self._runtime = fast, runtime
+        self._sentence_encoders: dict[str, SentenceEncoder] = {}  # by fingerprint
         self.on_stage: Callable[[str, float], None] = lambda stage, seconds: None
         self.remembered_tokens = REMEMBERED_TOKENS
         processes = runtime.tagger_processes
@@ -42,7 +49,7 @@ class Annotator:
         self._disk = None
         if runtime.cache:
             made_by = self.encoder.identity.model_dump(exclude={"name", "revision"}), self.tagger.identity
-            self._disk = AnnotationCache(runtime.cache, f"{made_by} {self.encoder.network.description}")
+            self._disk = annotation_cache(runtime.cache, f"{made_by} {self.encoder.network.description}")
         self._recent: OrderedDict[_Key, Annotation] = OrderedDict()
         self._recent_tokens = 0
         self._lock = threading.Lock()
@@ -56,20 +63,34 @@ class Annotator:
         possible = self.encoder.tokenizer.possible_content(self.tagger.stop_words)
         return Focus(np.where(possible, 0, -1))
 
+    @cached_property
+    def sentence_encoder(self) -> EncoderIdentity:
+        """The one for a new profile. Whoever names an encoder is asked to fetch no other."""
+        if self.encoder.identity.name == DEFAULT_ENCODER:
+            try:
+                return self._load_sentence_encoder(DEFAULT_SENTENCE_ENCODER, None)
+            except ModelError as error:
+                log.warning("Measuring novelty with the main encoder, which is less sharp. %s", error)
+        return self.encoder.identity
+
+    def prepare(self, wanted: EncoderIdentity | None, owner: str) -> None:
+        """Load the sentence encoder that a profile was built with. `owner` is what a refusal calls that profile."""
+        if wanted is None or self._is_main(wanted) or wanted.fingerprint in self._sentence_encoders:
+            return
+        if not self._load_sentence_encoder(wanted.name, wanted.revision).same_as(wanted):
+            raise ProfileError(f"{owner} was built with another version of {wanted.name}. Build it again.")
+
     def __call__(self, requests: Sequence[Request]) -> list[Annotation]:
         """An annotation may hold more than its request asked for."""
         with self._lock:
-            keys = [(r.text, r.text_pair, ref(r.focus), r.pooled) for r in requests]
-            unique = dict(zip(keys, requests, strict=True))
-            found = {key: known for key, request in unique.items() if (known := self._recall(key, request))}
-            if missing := [key for key in unique if key not in found]:
-                todo = [unique[key] for key in missing]
-                if self._disk:
-                    todo = [Request(r.text, r.text_pair, self.everything, pooled=True) for r in todo]
-                fresh = self._annotate(todo)
-                if self._disk:
-                    self._disk.put(todo, fresh)
-                for key, annotation in zip(missing, fresh, strict=True):
+            keys = [(r.text, r.text_pair, ref(r.focus), r.pooled, r.sentence_encoder) for r in requests]
+            found = {key: self._recent[key] for key in keys if key in self._recent}
+            for key in found:
+                self._recent.move_to_end(key)
+            if missing := {key: request for key, request in zip(keys, requests, strict=True) if key not in found}:
+                todo = list(missing.values())
+                annotations = self._through_disk(todo) if self._disk else self._annotate(todo)
+                for key, annotation in zip(missing, self._with_sentences(todo, annotations), strict=True):
                     found[key] = annotation
                     self._remember(key, annotation)
             return [found[key] for key in keys]
@@ -91,11 +112,40 @@ class Annotator:
             self._released = encoded
         return [Annotation(*parts) for parts in zip(words, tokens, encodings, strict=True)]
 
-    def _recall(self, key: _Key, request: Request) -> Annotation | None:
-        if key in self._recent:
-            self._recent.move_to_end(key)
-            return self._recent[key]
-        return self._disk.get(request) if self._disk else None
+    def _through_disk(self, requests: Sequence[Request]) -> list[Annotation]:
+        assert self._disk is not None
+        stored = [self._disk.get(request) for request in requests]
+        missing = [
+            index
+            for index, (request, known) in enumerate(zip(requests, stored, strict=True))
+            if known is None or (self._is_main(request.sentence_encoder) and known.encoding.sentence is None)
+        ]
+        if whole := [replace(requests[index], focus=self.everything, pooled=True) for index in missing]:
+            self._disk.put(whole, fresh := self._annotate(whole))
+            for index, annotation in zip(missing, fresh, strict=True):
+                stored[index] = annotation
+        return [annotation for annotation in stored if annotation]
+
+    def _with_sentences(self, requests: Sequence[Request], annotations: list[Annotation]) -> list[Annotation]:
+        started = time.perf_counter()
+        others = {r.sentence_encoder for r in requests if r.sentence_encoder and not self._is_main(r.sentence_encoder)}
+        for identity in others:
+            own = [index for index, request in enumerate(requests) if request.sentence_encoder == identity]
+            vectors = self._sentence_encoders[identity.fingerprint]([requests[index] for index in own])
+            for index, vector in zip(own, vectors, strict=True):
+                encoding = replace(annotations[index].encoding, sentence=vector)
+                annotations[index] = replace(annotations[index], encoding=encoding)
+        if others:
+            self.on_stage("encode_sentences", time.perf_counter() - started)
+        return annotations
+
+    def _is_main(self, identity: EncoderIdentity | None) -> bool:
+        return identity is not None and identity.same_as(self.encoder.identity)
+
+    def _load_sentence_encoder(self, name: str, revision: str | None) -> EncoderIdentity:
+        encoder = SentenceEncoder(name, self._runtime, revision, quantised=self.fast)
+        with self._lock:
+            return self._sentence_encoders.setdefault(encoder.identity.fingerprint, encoder).identity
 
     def _remember(self, key: _Key, annotation: Annotation) -> None:
         if annotation.encoding.vectors is not None or annotation.tokens.truncated:

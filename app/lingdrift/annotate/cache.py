@@ -3,9 +3,10 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from safetensors import SafetensorError
@@ -15,12 +16,14 @@ from lingdrift.annotate.annotation import Annotation, Encoding, Request, Tokens,
 from lingdrift.errors import InputError
 
 _VERSION = 1
+T = TypeVar("T")
 
 
-class AnnotationCache:
-    """`models` names everything that affects an annotation; other models get another file."""
+class DiskCache(Generic[T]):
+    """One value for each text. `models` names everything that affects a value; other models get another file."""
 
-    def __init__(self, folder: Path, models: str) -> None:
+    def __init__(self, folder: Path, models: str, freeze: Callable[[T], bytes], thaw: Callable[[bytes], T]) -> None:
+        self._freeze, self._thaw = freeze, thaw
         self._path = folder / f"{hashlib.sha256(f'{_VERSION} {models}'.encode()).hexdigest()[:16]}.sqlite"
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -31,15 +34,15 @@ class AnnotationCache:
         except (OSError, sqlite3.Error) as error:
             raise self._unusable(error) from error
 
-    def get(self, request: Request) -> Annotation | None:
+    def get(self, request: Request) -> T | None:
         try:
             row = self._db.execute("SELECT value FROM annotations WHERE key = ?", (_key(request),)).fetchone()
-            return _thaw(row[0]) if row else None
+            return self._thaw(row[0]) if row else None
         except (sqlite3.Error, SafetensorError) as error:
             raise self._unusable(error) from error
 
-    def put(self, requests: Sequence[Request], annotations: Sequence[Annotation]) -> None:
-        rows = zip(map(_key, requests), map(_freeze, annotations), strict=True)
+    def put(self, requests: Sequence[Request], values: Sequence[T]) -> None:
+        rows = zip(map(_key, requests), map(self._freeze, values), strict=True)
         try:
             with self._db:
                 self._db.executemany("INSERT OR REPLACE INTO annotations VALUES (?, ?)", rows)
@@ -48,6 +51,10 @@ class AnnotationCache:
 
     def _unusable(self, error: Exception) -> InputError:
         return InputError(f"The cache {self._path} cannot be used ({error}). Delete it, or leave out --cache.")
+
+
+def annotation_cache(folder: Path, models: str) -> DiskCache[Annotation]:
+    return DiskCache(folder, models, _freeze, _thaw)
 
 
 def _key(request: Request) -> bytes:
@@ -67,9 +74,9 @@ def _freeze(annotation: Annotation) -> bytes:
 
 def _thaw(blob: bytes) -> Annotation:
     arrays = load(blob)
-    stored = arrays | json.loads(arrays["rest"].tobytes())
+    stored: dict[str, Any] = arrays | json.loads(arrays["rest"].tobytes())
     words, tokens, encoding = (
-        {field.name: stored[f"{kind.__name__.lower()}.{field.name}"] for field in fields(kind)}
+        {field.name: stored.get(f"{kind.__name__.lower()}.{field.name}") for field in fields(kind)}
         for kind in (Words, Tokens, Encoding)
     )
     return Annotation(Words(**words), Tokens(**tokens), Encoding(**encoding))

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from lingdrift.estimate.calibration import FEWEST_ROWS
 from lingdrift.estimate.judges import panel
 from lingdrift.examples.example import class_map
 from lingdrift.examples.limits import MAX_NAME_CHARS
+from lingdrift.examples.task import Task
 from lingdrift.formats.rows import ReadOptions
 from lingdrift.formats.source import Data, Source, as_source
 from lingdrift.profile import folder
@@ -53,6 +54,16 @@ class BuildOptions:
     model: str | None = None  # a Hugging Face classifier to supply predictions and embeddings
     classes: Mapping[Any, Any] = field(default_factory=dict)  # other names for classes -> their names
     reading: ReadOptions = field(default_factory=ReadOptions)
+    positive_class: Any = None  # the class that matters, and that a lone score is the probability of
+    decision_threshold: float | None = None  # on its probability, for examples that come without a prediction
+
+    def applied_to(self, task: Task) -> Task:
+        """`task` with whatever these options say of it."""
+        task = task.also_named(class_map(self.classes))
+        if self.positive_class is not None:
+            (name,) = class_map({self.positive_class: self.positive_class})
+            task = replace(task, positive_class=task.class_map.get(name, name))
+        return task if self.decision_threshold is None else replace(task, threshold=self.decision_threshold)
 
 
 def build(
@@ -108,7 +119,7 @@ def merge(
     held_out = None
     if validation is not None:
         source = validation_source(validation, options.reading)
-        held_out = scan_validation(source, recipe.class_map, read_digests(shard.digests), corpus.labels, classifier)
+        held_out = scan_validation(source, recipe.task(corpus.labels), read_digests(shard.digests), classifier)
     lexicon = _Lexicon.read(options.lexicon)
     with closing(annotator_for(recipe, runtime, str(shards[0]))) as annotator:
         return _finish(shard, held_out, lexicon, annotator, classifier, out)
@@ -165,15 +176,17 @@ class Job:
     ) -> Iterator["Job"]:
         source = training_source(train, options.reading)
         others = [] if validation is None else [validation_source(validation, options.reading)]
-        names = {k: v for each in (source, *others) for k, v in each.class_names.items()} | class_map(options.classes)
+        names = {k: v for each in (source, *others) for k, v in each.class_names.items()}
+        task = options.applied_to(Task(class_map=names))
         lexicon = _Lexicon.read(options.lexicon)
         with tempfile.TemporaryDirectory(prefix="lingdrift-") as scratch:
             digests = Path(scratch, "digests")
-            corpus = scan_training(source, names, digests)
+            corpus = scan_training(source, task.class_map, digests)
+            (task := task.among(corpus.labels)).check()
             classifier = Classifier.if_named(options.model, runtime)
             held_out = None
             if others:
-                held_out = scan_validation(others[0], names, read_digests(digests), corpus.labels, classifier)
+                held_out = scan_validation(others[0], task, read_digests(digests), classifier)
                 source.require_named_columns(*others)
             else:
                 source.require_named_columns(only=("text", "text_pair", "label", "embedding"))
@@ -184,7 +197,10 @@ class Job:
                 tagger=models.tagger.identity,
                 fast=models.fast,
                 keep_case=options.keep_case,
-                class_map=names,
+                class_map=task.class_map,
+                sentence_encoder=models.sentence_encoder,
+                positive_class=task.positive_class,
+                decision_threshold=task.threshold,
             )
             whole = Extent(recipe=recipe, corpus=corpus, model=options.model, index=1, count=1)
             try:
@@ -232,7 +248,9 @@ def _finish(
         content_tokens=len(tables["semantic"].keys),
         pairs=corpus.pairs,
     )
-    bench = Bench(Reference(tables, training.rows, recipe.keep_case), annotator, recipe.class_map, classifier)
+    task = held_out.task if held_out else recipe.task(corpus.labels)
+    reference = Reference(tables, training.rows, recipe.keep_case)
+    bench = Bench(reference, annotator, task, recipe.sentence_encoder, classifier)
     validated = bench.measure(held_out, held_out.rows, "Validation") if held_out else Measured()
     usual = validated
     if not enough:
@@ -251,11 +269,12 @@ def fitted(
     held_out: HeldOut | None,
 ) -> Manifest:
     """It adds the judges to `tables`. `usual` sets the percentiles, and `validated` the estimators."""
-    tables |= panel.fit(tables, validated.vectors, [example.label for example in validated.examples])
+    tables |= panel.fit(tables, validated.vectors, [example.label for example in validated.examples], usual.vectors)
     classes = validated.classes(tables["probe"].keys)
     validation, calibration = Validation(), None
     if held_out:
-        validation = Validation(rows=held_out.rows, also_in_training=held_out.also_in_training)
+        validation = validated.decisions(recipe.task(classes))
+        validation.rows, validation.also_in_training = held_out.rows, held_out.also_in_training
     if validated.examples:
         rows = with_outcomes(validated.labelled(classes, panel.Panel(tables)))
         validation.labelled, validation.errors, calibration = len(rows), rows.errors, calibration_of(rows)
@@ -264,7 +283,7 @@ def fitted(
         training=training,
         validation=validation,
         classes=classes,
-        normal=usual.normal(),
+        normal=usual.normal(classes),
         calibration=calibration,
     )
 

@@ -22,8 +22,7 @@ from lingdrift.drift.baselines import observe_embeddings
 from lingdrift.errors import InputError
 from lingdrift.estimate.calibration import FEWEST_ROWS
 from lingdrift.estimate.judges.panel import Panel
-from lingdrift.estimate.window import FEWEST_EXAMPLES, WindowEstimator
-from lingdrift.examples.example import class_map
+from lingdrift.estimate.window import FEWEST_EXAMPLES
 from lingdrift.formats.source import Data, Source
 from lingdrift.profile import folder
 from lingdrift.profile.profile import Manifest, Profile, Reference
@@ -47,24 +46,23 @@ def calibrate(
     """Write a copy of `profile` that is fitted to the predictions in `validation`.
 
     `domains` are labelled sets from other domains, which the band is fitted to. `train` is read only for the
-    new model's embeddings. Of `options`, `model`, `classes` and `reading` apply.
+    new model's embeddings. Of `options`, those that shape the encoding do not apply.
     """
     path, out, options, runtime = Path(profile), checked_target(out), options or BuildOptions(), runtime or Runtime()
     stored = folder.read_manifest(path, "profile")
     old, tables = Manifest.model_validate(stored), folder.read_tables(path, stored)
     source = validation_source(validation, options.reading)
-    names = old.recipe.class_map | source.class_names | class_map(options.classes)
-    recipe = old.recipe.model_copy(update={"class_map": names})
+    task = options.applied_to(old.recipe.task(tables["probe_classes"].keys).also_named(source.class_names))
+    choices = {"class_map": task.class_map, "positive_class": task.positive_class, "decision_threshold": task.threshold}
+    recipe = old.recipe.model_copy(update=choices)
     classifier = Classifier.if_named(options.model, runtime)
-    held_out = scan_validation(
-        source, names, read_digests(path / folder.DIGESTS), tables["probe_classes"].keys, classifier
-    )
+    held_out = scan_validation(source, task, read_digests(path / folder.DIGESTS), classifier)
     source.require_named_columns()
     if held_out.rows < FEWEST_ROWS:
         raise InputError(f"{source.name} has {held_out.rows} rows that are not in training. It takes {FEWEST_ROWS}.")
     others = [validation_source(domain, options.reading) for domain in domains]
     for other in others:
-        if (count := Census(other, names, classifier).outcomes) < FEWEST_EXAMPLES:
+        if (count := Census(other, held_out.task, classifier).outcomes) < FEWEST_EXAMPLES:
             raise InputError(
                 f"{other.name} has {count} rows with a label and a prediction. It takes {FEWEST_EXAMPLES}."
             )
@@ -73,13 +71,14 @@ def calibrate(
     tables["embeddings"] = EMPTY if train is None else _embeddings(training_source(train, options.reading), classifier)
 
     with closing(annotator_for(recipe, runtime, str(path))) as annotator:
-        bench = Bench(Reference(tables, old.training.rows, recipe.keep_case), annotator, names, classifier)
+        reference = Reference(tables, old.training.rows, recipe.keep_case)
+        bench = Bench(reference, annotator, held_out.task, recipe.sentence_encoder, classifier)
         validated = bench.measure(held_out, held_out.rows, "Validation")
         manifest = fitted(recipe, old.training, tables, validated, validated, held_out)
         if others and manifest.calibration:
             judges, measured = Panel(tables), (bench.measure(o, o.count, o.name) for o in others)
             labelled = [with_outcomes(each.labelled(manifest.classes, judges)) for each in measured]
-            fit_band(WindowEstimator(manifest.normal, manifest.calibration, manifest.classes), labelled)
+            fit_band(manifest.gauge, labelled)
     return write(out, manifest, tables, path / folder.DIGESTS)
 
 

@@ -1,12 +1,14 @@
 """From training's sums and held-out rows to a profile."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from lingdrift.annotate.annotation import Request
 from lingdrift.annotate.annotator import Annotator
+from lingdrift.annotate.options import EncoderIdentity
 from lingdrift.building.training import Predict
 from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate import band
@@ -15,10 +17,12 @@ from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.evidence import NO_CLASS, OTHER_CLASS, Evidence, Labelled
 from lingdrift.estimate.judges.judge import Vectors
 from lingdrift.estimate.judges.panel import Panel
-from lingdrift.estimate.statistics import TIER
+from lingdrift.estimate.statistics import OTHER, TIER
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.examples.example import Example
-from lingdrift.profile.profile import Reference
+from lingdrift.examples.limits import MAX_CLASSES
+from lingdrift.examples.task import Task
+from lingdrift.profile.profile import Reference, Validation
 from lingdrift.scoring.measure import measure
 from lingdrift.scoring.progress import chunks, tracked
 from lingdrift.stats.ranking import auc
@@ -44,16 +48,35 @@ class Measured:
     def vectors(self) -> Vectors:
         return Vectors.joined(self.batches)
 
-    def normal(self) -> ReferenceDistribution:
+    def normal(self, classes: Container[str]) -> ReferenceDistribution:
         scores = {name: np.array([row[name] for row in self.scores], dtype=float) for name in DIMENSIONS}
         high = {name: float(np.quantile(terms, 0.95)) for name, terms in self.terms.items() if terms}
-        return ReferenceDistribution.of(
-            scores, high, self.flags, self.lengths, [example.prediction for example in self.examples]
-        )
+        predictions = [e.prediction and (e.prediction if e.prediction in classes else OTHER) for e in self.examples]
+        return ReferenceDistribution.of(scores, high, self.flags, self.lengths, predictions)
 
     def classes(self, trained: Sequence[str]) -> list[str]:
-        seen = {name for e in self.examples for name in (e.label, e.prediction, *(e.probabilities or ())) if name}
+        """Those of training first. An answer that was never right nor given a probability is a stray, not a class."""
+        seen = {name for e in self.examples for name in (e.label, *(e.probabilities or ())) if name}
+        labelled = bool(trained or any(e.label for e in self.examples))
+        answers = Counter(e.prediction for e in self.examples if e.prediction and (e.outcome or not labelled))
+        seen.update(name for name, _ in answers.most_common(MAX_CLASSES))
         return [*trained, *sorted(seen.difference(trained))]
+
+    def decisions(self, task: Task) -> Validation:
+        """How the predictions stand to the labels and to the probabilities."""
+        found = Validation()
+        if labels := Counter(e.label for e in self.examples if e.label):
+            found.commonest_share = max(labels.values()) / labels.total()
+        both = [(e.prediction, p) for e in self.examples if (p := e.probabilities) and e.prediction in p]
+        found.overruled = sum(p[task.choice(p)] != p[prediction] for prediction, p in both)
+        if found.overruled and len(task.classes) == 2:
+            positive = task.sides[1] if task.sides else min(task.classes, key=lambda name: labels[name])
+            under, over = (
+                [p.get(positive, 0) for name, p in both if (name == positive) == side] for side in (False, True)
+            )
+            if under and over and max(under) <= min(over):
+                found.implied_threshold = (positive, (max(under) + min(over)) / 2)
+        return found
 
     def labelled(self, classes: Sequence[str], judges: Panel) -> Labelled:
         """Every row; `correct` is NaN where a row does not say."""
@@ -71,15 +94,18 @@ class Bench:
 
     reference: Reference
     annotator: Annotator
-    class_map: Mapping[str, str]
+    task: Task
+    sentence_encoder: EncoderIdentity | None
     predict: Predict | None = None
 
     def measure(self, examples: Iterable[Example], total: int, description: str) -> Measured:
         focus = self.reference.semantic.focus(self.annotator.encoder.tokenizer.size)
         measured = Measured()
         for chunk in tracked(chunks(examples), total, description):
-            chunk = [example.renamed(self.class_map) for example in (self.predict(chunk) if self.predict else chunk)]
-            annotations = self.annotator([Request(e.text, e.text_pair, focus, pooled=True) for e in chunk])
+            chunk = [self.task.decided(example) for example in (self.predict(chunk) if self.predict else chunk)]
+            annotations = self.annotator(
+                [Request(e.text, e.text_pair, focus, True, self.sentence_encoder) for e in chunk]
+            )
             measured.batches.append(Vectors.of(annotations))
             for example, annotation in zip(chunk, annotations, strict=True):
                 own = measure(self.reference, example, annotation, baselines=True)

@@ -14,6 +14,7 @@ from lingdrift.annotate.classifier import Classifier
 from lingdrift.errors import InputError
 from lingdrift.examples.example import Example
 from lingdrift.examples.limits import MAX_CLASSES
+from lingdrift.examples.task import Task, listed
 from lingdrift.formats.source import Source
 from lingdrift.profile.shard import Corpus
 from lingdrift.scoring.progress import chunks
@@ -73,6 +74,7 @@ class HeldOut:
     limit: int  # on the digest, which makes a sample of a very large set
     rows: int
     also_in_training: int
+    task: Task
 
     def __iter__(self) -> Iterator[Example]:
         for example in self.source:
@@ -81,22 +83,24 @@ class HeldOut:
 
 
 def scan_validation(
-    validation: Source,
-    class_map: Mapping[str, str],
-    training_digests: Iterable[np.ndarray],
-    training_labels: Collection[str],
-    classifier: Classifier | None,
+    validation: Source, task: Task, training_digests: Iterable[np.ndarray], classifier: Classifier | None
 ) -> HeldOut:
-    census = Census(validation, class_map, classifier)
+    """`task` has the classes of training. Where that has no labels, validation's own stand in."""
+    trained = task.classes
+    if len(trained) < 2:
+        labels = {task.class_map.get(e.label, e.label) for e in validation if e.label}
+        task = task.among(sorted(labels.union(trained)))
+    task.check()
+    census = Census(validation, task, classifier)
     census.require_outcomes()
-    _require_overlap("training labels", training_labels, "validation predictions", census.predictions)
+    _require_overlap("training labels", trained, "validation predictions", census.predictions)
     digests = np.fromiter((example.digest for example in validation), np.int64)
     excluded = frozenset(d for block in training_digests for d in block[np.isin(block, digests)].tolist())
     kept = np.sort(digests[~np.isin(digests, list(excluded))])
     limit = int(kept[:MOST_VALIDATION][-1]) if len(kept) else -1
     if len(kept) > MOST_VALIDATION:
         log.info("Using a sample of %d of the %d validation rows.", MOST_VALIDATION, len(kept))
-    return HeldOut(validation, excluded, limit, int((kept <= limit).sum()), len(digests) - len(kept))
+    return HeldOut(validation, excluded, limit, int((kept <= limit).sum()), len(digests) - len(kept), task)
 
 
 def read_digests(path: Path) -> Iterator[np.ndarray]:
@@ -111,23 +115,25 @@ class Census:
     With a `classifier`, the predictions are those that it is going to supply.
     """
 
-    def __init__(self, source: Source, class_map: Mapping[str, str], classifier: Classifier | None) -> None:
+    def __init__(self, source: Source, task: Task, classifier: Classifier | None) -> None:
         self.name, self.rows, self.outcomes = source.name, 0, 0
         self.labels, self.predictions = Counter[str](), Counter[str]()
         for example in source:
-            example = example.renamed(class_map)
+            example = task.decided(example)
             self.rows += 1
             self.outcomes += (example.label if classifier else example.outcome) is not None
             self.labels.update([example.label] if example.label and (classifier or example.correct is None) else [])
-            self.predictions.update([example.prediction] if example.prediction else [])
-            if max(len(self.labels), len(self.predictions)) > MAX_CLASSES:
-                raise InputError(
-                    f"{self.name} has over {MAX_CLASSES:,} classes. Check --label-column and --prediction-column."
-                )
+            # A model may answer with any number of stray sentences, so only the first of those are listed.
+            if (prediction := example.prediction) and (
+                len(self.predictions) < MAX_CLASSES or prediction in task.classes
+            ):
+                self.predictions[prediction] += 1
+            if len(self.labels) > MAX_CLASSES:
+                raise InputError(f"{self.name} has over {MAX_CLASSES:,} different labels. Check --label-column.")
         if not self.rows:
             raise InputError(f"{self.name} holds no examples.")
         if classifier:
-            self.predictions = Counter(class_map.get(name, name) for name in classifier.classes)
+            self.predictions = Counter(task.class_map.get(name, name) for name in classifier.classes)
         # One class on each side may be an honest, if unlucky, handful of rows.
         if self.rows > 1 and len(self.labels) + len(self.predictions) > 2:
             _require_overlap(f"labels of {self.name}", self.labels, "predictions", self.predictions)
@@ -139,17 +145,13 @@ class Census:
         if self.labels and not self.outcomes:
             raise InputError(
                 f"{self.name} has labels but no predictions. Add a `prediction` or `prob_<class>` columns, "
-                "name one with --prediction-column, or let --model make them."
+                "name one with --prediction-column or --score-column, or let --model make them."
             )
 
 
 def _require_overlap(one: str, first: Collection[str], other: str, second: Collection[str]) -> None:
     if first and second and not set(first) & set(second):
         raise InputError(
-            f"The {one} ({_some(first)}) and the {other} ({_some(second)}) share no class. "
+            f"The {one} ({listed(first)}) and the {other} ({listed(second)}) share no class. "
             f"Say which is which with one --map-class for each, in the form --map-class {min(second)}={min(first)}."
         )
-
-
-def _some(classes: Collection[str]) -> str:
-    return ", ".join(sorted(classes)[:6]) + (", ..." if len(classes) > 6 else "")

@@ -33,7 +33,9 @@ def observe(
 ) -> None:
     if examples:
         examples = [example.renamed(recipe.class_map) for example in (predict(examples) if predict else examples)]
-        annotations = annotator([Request(e.text, e.text_pair, annotator.everything, pooled=True) for e in examples])
+        annotations = annotator(
+            [Request(e.text, e.text_pair, annotator.everything, True, recipe.sentence_encoder) for e in examples]
+        )
         statistics.observe(examples, annotations, recipe.keep_case)
 
 

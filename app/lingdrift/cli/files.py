@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import lingdrift
-from lingdrift.cli.options import FilesArgument, OfflineHardware, Predictions, ProfileArgument, Reading, profile_folder
+from lingdrift.cli.hardware import OfflineHardware
+from lingdrift.cli.method import Predictions
+from lingdrift.cli.options import FilesArgument, ProfileArgument, Reading, profile_folder
 from lingdrift.cli.printing import check_writable, print_backtest, write
 from lingdrift.cli.profiles import Json
 from lingdrift.cli.program import option
@@ -24,14 +26,15 @@ class _Run:
     ) -> None:
         from lingdrift.annotate.classifier import Classifier
         from lingdrift.building.scan import Census
-        from lingdrift.examples.example import class_map
 
         self.profile, self._runtime = lingdrift.Profile.load(profile_folder(profile)), hardware.runtime()
-        recipe = self.profile.manifest.recipe
-        recipe.class_map |= class_map(predictions.classes())
+        task, recipe = predictions.options(reading).applied_to(self.profile.task), self.profile.manifest.recipe
+        task.check()
+        recipe.positive_class, recipe.decision_threshold = task.positive_class, task.threshold
         self.source = lingdrift.Source(files, reading.options(), ignore=("timestamp", "segment", "profile", "record"))
         self._classifier = Classifier.if_named(predictions.model, self._runtime)
-        census = Census(self.source, recipe.class_map, self._classifier)
+        recipe.class_map = self.profile.known_names(self.source.class_names) | dict(task.class_map)
+        census = Census(self.source, self.profile.task, self._classifier)
         census.require_known(self.profile.manifest.classes)
         self.source.require_named_columns()
         self.rows = census.rows

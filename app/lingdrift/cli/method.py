@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 class Predictions(BaseModel):
     model: str | None = Field(None, description="A Hugging Face classifier, by name or folder, to make predictions.")
     map_class: tuple[str, ...] = Field((), description="OTHER=NAME, such as LABEL_1=positive. Repeat for each.")
+    positive_class: str | None = Field(None, description="The class to watch, and whose probability one score is.")
+    decision_threshold: float | None = Field(
+        None,
+        gt=0,
+        lt=1,
+        description="Where no prediction is given, the positive class from this probability up.",
+    )
 
     def classes(self) -> dict[str, str]:
         # Commas also separate, unless they are part of a name.
@@ -27,7 +34,13 @@ class Predictions(BaseModel):
     def options(self, reading: "Reading") -> "BuildOptions":
         from lingdrift.building.build import BuildOptions
 
-        return BuildOptions(model=self.model, classes=self.classes(), reading=reading.options())
+        return BuildOptions(
+            model=self.model,
+            classes=self.classes(),
+            reading=reading.options(),
+            positive_class=self.positive_class,
+            decision_threshold=self.decision_threshold,
+        )
 
 
 class Method(Predictions):

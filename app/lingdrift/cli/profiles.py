@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 import lingdrift
-from lingdrift.cli.options import Method, OfflineHardware, Predictions, ProfileArgument, Reading, profile_folder
+from lingdrift.cli.hardware import OfflineHardware
+from lingdrift.cli.method import Method, Predictions
+from lingdrift.cli.options import ProfileArgument, Reading, profile_folder
 from lingdrift.cli.printing import print_summary
 from lingdrift.cli.program import option
 from lingdrift.errors import InputError

@@ -20,9 +20,7 @@ class Evidence:
     predicted: Ints  # an index into the profile's classes, NO_CLASS or OTHER_CLASS
     confidence: Floats
     probabilities: Floats  # (examples, classes)
-    judged: Mapping[
-        str, Floats
-    ]  # by judge: (examples, its scores)
+    judged: Mapping[str, Floats]  # by judge: (examples, its scores)
 
     @classmethod
     def gather(

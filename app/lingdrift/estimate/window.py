@@ -38,6 +38,7 @@ class WindowEstimator(NamedTuple):
     normal: ReferenceDistribution
     calibration: Calibration | None
     classes: Sequence[str]
+    positive_class: str | None = None
 
     def terms(self, evidence: Evidence, predictions: Predictions | None = None) -> list[Terms]:
         """Each example's part in a window."""

@@ -17,7 +17,6 @@ from lingdrift.evaluate.comparison import compare
 from lingdrift.evaluate.findings import Backtest, Domain
 from lingdrift.evaluate.slices import error_analysis
 from lingdrift.evaluate.trial import HEADLINE, Trial
-from lingdrift.examples.example import class_map
 from lingdrift.formats.source import Data, Source
 from lingdrift.profile.profile import Profile
 from lingdrift.scoring.scorer import annotator_for
@@ -33,7 +32,7 @@ def backtest(
     options: BuildOptions | None = None,
     runtime: Runtime | None = None,
 ) -> Backtest:
-    """Each of `domains` is one window. Of `options`, `model`, `classes` and `reading` apply."""
+    """Each of `domains` is one window. Of `options`, those that shape the encoding do not apply."""
     profile = profile if isinstance(profile, Profile) else Profile.load(profile)
     options, runtime, recipe = options or BuildOptions(), runtime or Runtime(), profile.manifest.recipe
     if profile.manifest.calibration is None:
@@ -45,10 +44,13 @@ def backtest(
         sources = {(source := validation_source(data, options.reading)).name: source for data in listed}
     if not sources:
         raise InputError("A backtest takes at least one labelled file.")
-    given = class_map(options.classes)
-    names = {name: recipe.class_map | profile.known_names(s.class_names) | given for name, s in sources.items()}
+    tasks = {
+        name: options.applied_to(profile.task.also_named(profile.known_names(source.class_names)))
+        for name, source in sources.items()
+    }
+    next(iter(tasks.values())).check()
     classifier = Classifier.if_named(options.model, runtime)
-    censuses = {name: Census(source, names[name], classifier) for name, source in sources.items()}
+    censuses = {name: Census(source, tasks[name], classifier) for name, source in sources.items()}
     for name, census in censuses.items():
         census.require_outcomes()
         census.require_known(profile.manifest.classes)
@@ -60,7 +62,7 @@ def backtest(
     trials, lengths = {}, []
     with closing(annotator_for(recipe, runtime, profile.name)) as annotator:
         for name, source in sources.items():
-            bench = Bench(profile.reference, annotator, names[name], classifier)
+            bench = Bench(profile.reference, annotator, tasks[name], recipe.sentence_encoder, classifier)
             measured = bench.measure(source, censuses[name].rows, name)
             rows = measured.labelled(profile.manifest.classes, profile.judges)
             known = ~np.isnan(rows.correct)

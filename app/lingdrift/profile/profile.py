@@ -19,6 +19,7 @@ from lingdrift.estimate.calibration import Calibration
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.judges.panel import Panel
 from lingdrift.estimate.window import WindowEstimator
+from lingdrift.examples.task import Task
 from lingdrift.profile import folder
 from lingdrift.profile.recipe import Recipe
 from lingdrift.stats.tally import Table
@@ -37,6 +38,9 @@ class Validation(BaseModel):
     also_in_training: int = 0
     labelled: int = 0
     errors: float = 0.0
+    commonest_share: float | None = None  # the accuracy of always answering the commonest label
+    overruled: int = 0  # rows whose prediction is not the one that the profile makes of their probabilities
+    implied_threshold: tuple[str, float] | None = None  # a class and a threshold that give those predictions
 
     @property
     def accuracy(self) -> float | None:
@@ -52,6 +56,10 @@ class Manifest(BaseModel):
     classes: list[str]  # those of training first
     normal: ReferenceDistribution
     calibration: Calibration | None
+
+    @property
+    def gauge(self) -> WindowEstimator:
+        return WindowEstimator(self.normal, self.calibration, self.classes, self.recipe.positive_class)
 
 
 class Reference:
@@ -92,7 +100,11 @@ class Profile:
 
     @property
     def gauge(self) -> WindowEstimator:
-        return WindowEstimator(self.manifest.normal, self.manifest.calibration, self.manifest.classes)
+        return self.manifest.gauge
+
+    @property
+    def task(self) -> Task:
+        return self.manifest.recipe.task(self.manifest.classes)
 
     @property
     def validation_accuracy(self) -> float | None:

@@ -1,9 +1,12 @@
 """Everything that a score depends on besides the text."""
 
+from collections.abc import Iterable
+
 from pydantic import BaseModel
 
 from lingdrift.annotate.options import EncoderIdentity, TaggerIdentity
 from lingdrift.errors import ProfileError
+from lingdrift.examples.task import Task
 
 
 class Recipe(BaseModel):
@@ -12,6 +15,12 @@ class Recipe(BaseModel):
     fast: bool
     keep_case: bool
     class_map: dict[str, str]
+    sentence_encoder: EncoderIdentity | None = None  # format 1 had none
+    positive_class: str | None = None
+    decision_threshold: float | None = None
+
+    def task(self, classes: Iterable[str]) -> Task:
+        return Task(tuple(classes), self.positive_class, self.decision_threshold, self.class_map)
 
     def require(self, encoder: EncoderIdentity, tagger: TaggerIdentity, name: str) -> None:
         """Other models give other numbers, and those would read as drift."""

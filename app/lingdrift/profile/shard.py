@@ -103,5 +103,5 @@ class Shard:
 
 def extent_matches(a: Extent, b: Extent) -> bool:
     """Machines may keep one encoder in different folders."""
-    where = {"recipe": {"encoder": {"name", "revision"}}}
+    where = {"recipe": {kind: {"name", "revision"} for kind in ("encoder", "sentence_encoder")}}
     return a.model_dump(exclude=where) == b.model_dump(exclude=where)

@@ -11,7 +11,7 @@ from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate.judges import panel
 from lingdrift.estimate.judges.judge import Lesson, Vectors
 from lingdrift.examples.example import Example
-from lingdrift.stats.tally import Table, Tally
+from lingdrift.stats.tally import Sample, Table, Tally
 
 
 class Statistics:
@@ -19,6 +19,7 @@ class Statistics:
 
     def __init__(self) -> None:
         self._tallies: dict[str, Tally] = defaultdict(Tally)
+        self._samples = {name: Sample(size) for name, size in panel.sample_sizes().items()}
 
     def observe(self, examples: Sequence[Example], annotations: Sequence[Annotation], keep_case: bool) -> None:
         self.add({name: dimension.observe(annotations, keep_case) for name, dimension in DIMENSIONS.items()})
@@ -29,7 +30,7 @@ class Statistics:
 
     def add(self, tables: Mapping[str, Table]) -> None:
         for name, table in tables.items():
-            self._tallies[name].add(table)
+            (self._samples[name] if name in self._samples else self._tallies[name]).add(table)
 
     def clear(self) -> None:
         self._tallies.clear()
@@ -40,4 +41,5 @@ class Statistics:
     def tables(self, content_tokens: set[int] | None = None) -> dict[str, Table]:
         """Which tokens are content tokens is known only at the end, so until then all are kept."""
         tables = {name: tally.table() for name, tally in self._tallies.items() if name != "semantic"}
+        tables |= {name: sample.table() for name, sample in self._samples.items()}
         return tables | {"semantic": self._tallies["semantic"].table(content_tokens, np.float32)}

@@ -53,7 +53,7 @@ def inspect(profile: Profile | str | os.PathLike[str]) -> Summary:
         estimators=calibration.tiers if calibration else [],
         auc=calibration.auc if calibration else {},
         trust=_trust(calibration) if calibration else ["This profile measures drift. It does not estimate accuracy."],
-        warnings=_warnings(manifest, Probe.name in profile.judges.judges),
+        warnings=_warnings(manifest, Probe.name in profile.judges),
     )
 
 

@@ -48,6 +48,7 @@ def annotator_for(recipe: Recipe, runtime: Runtime, name: str) -> Annotator:
     else:
         annotator = Annotator(recipe.encoder.name, runtime, revision=recipe.encoder.revision, fast=recipe.fast)
     recipe.require(annotator.encoder.identity, annotator.tagger.identity, name)
+    annotator.prepare(recipe.sentence_encoder, name)
     return annotator
 
 
@@ -56,6 +57,7 @@ class Scorer:
 
     def __init__(self, profile: Profile, annotator: Annotator) -> None:
         profile.manifest.recipe.require(annotator.encoder.identity, annotator.tagger.identity, profile.name)
+        annotator.prepare(profile.manifest.recipe.sentence_encoder, profile.name)
         self.profile, self.annotator = profile, annotator
         self._focus = profile.reference.semantic.focus(annotator.encoder.tokenizer.size)
 
@@ -80,7 +82,8 @@ class Scorer:
         return self.interpret(examples, self.annotator([self.request(example) for example in examples]), marks=marks)
 
     def request(self, example: Example) -> Request:
-        return Request(example.text, example.text_pair, self._focus, pooled=example.baselines)
+        sentence_encoder = self.profile.manifest.recipe.sentence_encoder
+        return Request(example.text, example.text_pair, self._focus, example.baselines, sentence_encoder)
 
     def evidence(
         self, examples: Sequence[Example], annotations: Sequence[Annotation]
@@ -93,7 +96,7 @@ class Scorer:
 
     def interpret(self, examples: Sequence[Example], annotations: Sequence[Annotation], *, marks: bool) -> list[Scored]:
         manifest = self.profile.manifest
-        examples = [example.renamed(manifest.recipe.class_map) for example in examples]
+        examples = list(map(self.profile.task.decided, examples))
         measurements, evidence = self.evidence(examples, annotations)
         calibration = manifest.calibration
         predictions = calibration.predict(evidence, [FINE_TUNED]) if calibration else None

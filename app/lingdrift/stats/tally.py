@@ -1,6 +1,7 @@
-"""Sums by key. Every training statistic is one, which is why shards merge by addition."""
+"""Sums by key. Every training statistic is one, or a bounded sample, which is why shards merge."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,3 +53,37 @@ class Tally:
         for start in range(0, len(keys), 1024):
             values[start : start + 1024] = self._sums[[self._rows[key] for key in keys[start : start + 1024]]]
         return Table(keys, values)
+
+
+def sample_key(stratum: str, priority: int) -> str:
+    return f"{stratum}\t{priority:016x}"
+
+
+def stratum_of(key: str) -> str:
+    return key.partition("\t")[0]
+
+
+class Sample:
+    """At most `size` rows: those of lowest priority in each stratum, the strata taking turns.
+
+    Whatever the whole keeps, each part has kept too, so samples of shards merge into the sample of the whole.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._rows: dict[str, NDArray[Any]] = {}
+
+    def add(self, table: Table) -> None:
+        """Its keys come from `sample_key`. A key that recurs is kept once."""
+        self._rows |= {key: row.copy() for key, row in zip(table.keys, table.values, strict=True)}
+        if len(self._rows) > 2 * self._size:
+            self._trim()
+
+    def table(self) -> Table:
+        self._trim()
+        keys = sorted(self._rows)
+        return Table(keys, np.array([self._rows[key] for key in keys])) if keys else EMPTY
+
+    def _trim(self) -> None:
+        turns = [(turn, key) for _, own in groupby(sorted(self._rows), stratum_of) for turn, key in enumerate(own)]
+        self._rows = {key: self._rows[key] for _, key in sorted(turns)[: self._size]}

@@ -5,24 +5,41 @@ from collections.abc import Mapping, Sequence
 from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.estimators import ESTIMATORS
 from lingdrift.estimate.judges.judge import Judge, Lesson, Vectors
+from lingdrift.estimate.judges.novelty import Novelty
 from lingdrift.stats.tally import Table
 
 
 def _kinds() -> list[type[Judge]]:
-    return list(dict.fromkeys(judge for entry in ESTIMATORS.values() for judge in entry.kind.judges))
+    wanted = (judge for entry in ESTIMATORS.values() for judge in entry.kind.judges)
+    return list(dict.fromkeys([*Novelty.judges, *wanted]))
+
+
+def sample_sizes() -> dict[str, int]:
+    return {name: size for kind in _kinds() for name, size in kind.samples.items()}
 
 
 def observe(lesson: Lesson) -> dict[str, Table]:
     return {name: table for kind in _kinds() for name, table in kind.observe(lesson).items()}
 
 
-def fit(training: Mapping[str, Table], held_out: Vectors, labels: Sequence[str | None]) -> dict[str, Table]:
-    return {name: table for kind in _kinds() for name, table in kind.fit(training, held_out, labels).items()}
+def fit(
+    training: Mapping[str, Table], validation: Vectors, labels: Sequence[str | None], usual: Vectors
+) -> dict[str, Table]:
+    """The judges' own tables. `usual` is held-out in-domain text, against which novelty is measured."""
+    fitted = {name: table for kind in _kinds() for name, table in kind.fit(training, validation, labels).items()}
+    return fitted | Novelty.fit(Panel({**training, **fitted})(usual))
 
 
 class Panel:
     def __init__(self, tables: Mapping[str, Table]) -> None:
-        self.judges = {kind.name: judge for kind in _kinds() if (judge := kind.load(tables))}
+        self._judges = {kind.name: judge for kind in _kinds() if (judge := kind.load(tables))}
+        self._novelty = Novelty.load(tables)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._judges or (name == Novelty.name and self._novelty is not None)
 
     def __call__(self, vectors: Vectors) -> dict[str, Floats]:
-        return {name: judge(vectors) for name, judge in self.judges.items()}
+        judged = {name: judge(vectors) for name, judge in self._judges.items()}
+        if self._novelty:
+            judged[Novelty.name] = self._novelty(judged)[:, None]
+        return judged

@@ -1,4 +1,4 @@
-"""An independent judge: a ridge classifier on the encoder's pooled features, solved from sums."""
+"""Ridge classifiers on an encoder's pooled vectors, solved from sums."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from lingdrift.annotate.annotation import Floats
-from lingdrift.estimate.judges.judge import Lesson, Vectors
+from lingdrift.estimate.judges.judge import Judge, Lesson, Vectors
+from lingdrift.stats.products import product
 from lingdrift.stats.tally import EMPTY, Table
 
 PENALTIES = (3000.0, 1000.0, 300.0, 100.0, 30.0)  # on standardised features
@@ -15,18 +16,22 @@ _FEWEST_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Probe:
+class Probe(Judge):
     name: ClassVar[str] = "probe"
 
     weights: Table  # for each class: its intercept, then a weight for each feature
+
+    @staticmethod
+    def inputs(vectors: Vectors) -> Floats | None:
+        return vectors.features
 
     @classmethod
     def observe(cls, lesson: Lesson) -> dict[str, Table]:
         """XᵀX, and for each class its count and the sum of its rows."""
         rows = [row for row, label in enumerate(lesson.labels) if label is not None]
-        if not rows:
+        if not rows or (inputs := cls.inputs(lesson.vectors)) is None:
             return {f"{cls.name}_gram": EMPTY, f"{cls.name}_classes": EMPTY}
-        x = lesson.vectors.features[rows].astype(np.float64)
+        x = inputs[rows].astype(np.float64)
         return {
             f"{cls.name}_gram": Table(range(x.shape[1]), x.T @ x),
             f"{cls.name}_classes": Table([lesson.labels[row] for row in rows], np.insert(x, 0, 1, axis=1)),
@@ -38,7 +43,7 @@ class Probe:
 
         A stronger penalty carries over to other domains better, which validation cannot show.
         """
-        classes, sums = training[f"{cls.name}_classes"]
+        classes, sums = training.get(f"{cls.name}_classes", EMPTY)
         counts, rows = sums[:, 0], sums[:, 0].sum()
         if len(classes) < 2 or rows < _FEWEST_ROWS:
             return {cls.name: EMPTY}
@@ -70,7 +75,15 @@ class Probe:
         return cls(weights) if len(weights.keys) else None
 
     def __call__(self, vectors: Vectors) -> Floats:
-        # Not a BLAS product, whose threads would then spin against the encoder's.
-        weights = self.weights.values
-        scores: Floats = np.einsum("ij,kj->ik", vectors.features, weights[:, 1:]) + weights[:, 0]
+        inputs, weights = self.inputs(vectors), self.weights.values
+        assert inputs is not None
+        scores: Floats = product(inputs, weights[:, 1:]) + weights[:, 0]
         return scores
+
+
+class SentenceProbe(Probe):
+    name: ClassVar[str] = "sentence_probe"
+
+    @staticmethod
+    def inputs(vectors: Vectors) -> Floats | None:
+        return vectors.sentences
