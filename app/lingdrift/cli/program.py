@@ -1,16 +1,18 @@
 """How a function becomes a command: each setting is one flag and one LINGDRIFT_* variable."""
 
+import dataclasses
 import inspect
 import io
 import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import typer
-from pydantic import BaseModel, SecretStr, ValidationError
+from pydantic import BaseModel, Field, SecretStr, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
+from typer.core import TyperCommand, TyperGroup
 
 from lingdrift import __version__
 from lingdrift.cli.logs import log_to_stderr
@@ -27,9 +29,29 @@ def option(name: str, help: str, **more: Any) -> Any:
     return typer.Option(flag(name), envvar=f"LINGDRIFT_{name.upper()}", help=help, show_envvar=False, **more)
 
 
+class _PlainSwitches:
+    """typer would list a switch as `--fast <bool>`, as if it took a value."""
+
+    def get_params(self, ctx: Any) -> Any:
+        parameters = super().get_params(ctx)  # type: ignore[misc]
+        for parameter in parameters:
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""
+        return parameters
+
+
+class _Command(_PlainSwitches, TyperCommand):
+    pass
+
+
+class _Group(_PlainSwitches, TyperGroup):
+    pass
+
+
 class Program:
     def __init__(self, help: str) -> None:
         self.app = typer.Typer(
+            cls=_Group,
             help=help,
             epilog="Every flag can also be set as a variable: --store as LINGDRIFT_STORE.",
             no_args_is_help=True,
@@ -40,12 +62,16 @@ class Program:
 
     def add(self, *commands: Command) -> None:
         for command in commands:
-            self.app.command(command.__name__)(_with_groups_expanded(command))
+            self.app.command(command.__name__, cls=_Command)(_with_groups_expanded(command))
 
     def run(self) -> None:
         # numpy's BLAS threads would spin on the cores that the encoder needs.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        # Kubernetes sets LINGDRIFT_PORT=tcp://... in every pod beside a Service that is named lingdrift.
+        for name, value in list(os.environ.items()):
+            if name.startswith("LINGDRIFT_") and name.endswith("_PORT") and value.startswith(("tcp://", "udp://")):
+                del os.environ[name]
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # under an ASCII locale
         log_to_stderr()
@@ -70,28 +96,38 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _with_groups_expanded(command: Command) -> Command:
-    """A parameter whose type is a pydantic model stands for one flag for each of its fields."""
-    parameters = inspect.signature(command).parameters
-    groups: dict[str, type[BaseModel]] = {
-        name: p.annotation
-        for name, p in parameters.items()
-        if inspect.isclass(p.annotation) and issubclass(p.annotation, BaseModel)
+def flags_of(group: Any) -> dict[str, FieldInfo]:
+    """The fields of a pydantic model or a dataclass. A dataclass's field has its `help` in its metadata."""
+    if inspect.isclass(group) and issubclass(group, BaseModel):
+        return group.model_fields
+    if not dataclasses.is_dataclass(group):
+        return {}
+    hints = get_type_hints(group, include_extras=True)
+    return {
+        each.name: FieldInfo.from_annotated_attribute(
+            hints[each.name], Field(each.default, description=each.metadata.get("help"))
+        )
+        for each in dataclasses.fields(group)
+        if each.metadata.get("flag", True)
     }
+
+
+def _with_groups_expanded(command: Command) -> Command:
+    """A parameter whose type is a pydantic model or a dataclass stands for one flag for each of its fields."""
+    parameters = inspect.signature(command).parameters
+    groups = {name: fields for name, p in parameters.items() if (fields := flags_of(p.annotation))}
     flat = [p.replace(kind=p.KEYWORD_ONLY) for name, p in parameters.items() if name not in groups]
-    flat += [
-        _parameter(key, field, name) for name, group in groups.items() for key, field in group.model_fields.items()
-    ]
+    flat += [_parameter(key, field, name) for name, fields in groups.items() for key, field in fields.items()]
 
     def expanded(**given: Any) -> None:
-        for name, group in groups.items():
-            values = {key: value for key in group.model_fields if (value := given.pop(key)) is not None}
+        for name, fields in groups.items():
+            values = {key: value for key in fields if (value := given.pop(key)) is not None}
             try:
-                given[name] = group.model_validate(values)
+                given[name] = TypeAdapter(parameters[name].annotation).validate_python(values)
             except ValidationError as error:
                 problem = error.errors()[0]
                 place = f"{flag(str(problem['loc'][0]))}: " if problem["loc"] else ""
-                raise InputError(f"{place}{problem['msg'].removeprefix('Value error, ')}.") from error
+                raise InputError(f"{place}{problem['msg'].removeprefix('Value error, ').rstrip('.')}.") from error
         command(**given)
 
     expanded.__doc__ = command.__doc__

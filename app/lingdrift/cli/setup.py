@@ -12,11 +12,14 @@ from lingdrift.errors import InputError
 
 
 def fetch(hardware: Hardware) -> None:
-    """Get the tagger and the encoder. Afterwards everything works offline."""
+    """Get the tagger and the encoders. Afterwards everything works offline."""
     from lingdrift.annotate.fetch import find_hub_model, find_tagger
+    from lingdrift.annotate.sentences import DEFAULT_SENTENCE_ENCODER
 
     print(f"Tagger:  {find_tagger(hardware.tagger)}")
     print(f"Encoder: {find_hub_model(hardware.encoder or DEFAULT_ENCODER)[0]}")
+    if hardware.encoder in (None, DEFAULT_ENCODER):
+        print(f"Sentence encoder: {find_hub_model(DEFAULT_SENTENCE_ENCODER)[0]}")
 
 
 def deploy(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
