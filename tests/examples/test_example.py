@@ -2,7 +2,7 @@ import math
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from lingdrift import Example, InputError, Source
@@ -97,7 +97,16 @@ def test_a_bad_field_is_named(fields):
 @pytest.mark.parametrize(
     "spelling",
     ["2026-03-25T14:00:00Z", "2026-03-25 15:00+01:00", "25/03/2026 14:00", "3/25/26 2:00 PM", "25 March 2026, 14:00",
-     "Wed, 25 Mar 2026 09:00:00 EST", 1774447200, 1774447200000, "1774447200.0"],
+     "Wed, 25 Mar 2026 09:00:00 EST", 1774447200, 1774447200000, "1774447200.0", "20260325140000",
+     "Wed Mar 25 2026 15:00:00 GMT+0100 (Central European Standard Time)", "2026-03-25 09:00 UTC-5",
+     "25-MAR-2026 7:30 PM GMT+5:30", "2026-03-25T15:00+01:00[Europe/Paris]", "2026-03-25 15:00:00 +0100 CET"],
 )  # fmt: skip
 def test_times_as_people_spell_them(spelling):
     assert moment(spelling) == datetime(2026, 3, 25, 14, tzinfo=UTC)
+
+
+@given(st.integers(10**9, 2 * 10**9), st.sampled_from([1, 10**3, 10**6, 10**9]), st.booleans())
+@example(1798011012, 10**3, True)
+def test_a_unix_time_is_never_taken_for_a_date(seconds, unit, as_text):
+    number = seconds * unit + 345 % unit
+    assert moment(str(number) if as_text else number).timestamp() == pytest.approx(seconds, abs=1)

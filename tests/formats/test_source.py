@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lingdrift import Example, InputError, ReadOptions, Source
+from lingdrift.errors import TooLargeError
 
 ROWS = [
     {"text": 'Café, "so" good;\nreally', "label": "positive", "prediction": "positive", "confidence": 0.75},
@@ -166,3 +167,59 @@ def test_bad_rows_are_skipped_only_on_request_and_then_named(tmp_path, caplog):
     examples = read(tmp_path, "a.csv", "text,confidence\na,0.5\nb,87\nc,1\n", skip_bad_rows=True)
     assert [example.text for example in examples] == ["a", "c"]
     assert "line 3" in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("before", [0, 9000])
+def test_an_encoding_is_found_however_late_or_little_it_shows(tmp_path, encoding, before):
+    for text in ("\N{POUND SIGN}5", "na\xefve \u201cfun\u201d", *["\N{GRINNING FACE}!"] * (encoding != "cp1252")):
+        content = "text\n" + "\n" * 9 * before + text + "\n"
+        assert read(tmp_path, "a.csv", content.encode(encoding))[-1].text == text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        ("a.json", json.dumps(ROWS * 30), "JSON Lines"),
+        ("a.json", json.dumps(ROWS * 30, indent=1), "JSON Lines"),
+        ("a.csv", 'text,label\n"never closed,1\n' + "b,0\n" * 1000, "line 2.*quotation mark"),
+        ("a.txt", "word " * 1000, "one example a line"),
+        ("a.xlsx", FORMS["book.xlsx"], "save it as CSV"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_what_is_past_a_size_limit_is_refused_with_advice_and_never_skipped(
+    tmp_path, monkeypatch, name, content, advice
+):
+    for limit in ("jsonfiles.MAX_JSON_CHARS", "delimited.MAX_ROW_CHARS", "files.MAX_WORKBOOK_BYTES"):
+        monkeypatch.setattr(f"lingdrift.formats.{limit}", 2000)
+    with pytest.raises(TooLargeError, match=advice):
+        read(tmp_path, name, content, skip_bad_rows=True)
+    assert read(tmp_path, "a.jsonl", "\n".join(map(json.dumps, ROWS * 30))) == CLEAN * 30
+    assert len(read(tmp_path, "a.tsv", 'text\tlabel\n"Wow\t1\n' + "b\t0\n" * 1000)) == 1001
+
+
+def test_a_list_of_strings_is_files_only_where_it_cannot_be_traffic(tmp_path):
+    (path := tmp_path / "a.csv").write_text(table(), newline="")
+    assert list(Source([str(path), str(path)])) == CLEAN * 2
+    assert [example.text for example in Source([str(path)], once=True)] == [str(path)]
+    assert [example.text for example in Source(["missing.csv"])] == ["missing.csv"]
+
+
+def test_versions_subjects_and_whether_a_label_is_random(tmp_path):
+    content = 'id,text,label,model_version,subject,random\n1,a,x,v2,ann,yes\n2,b,y,,,\n3,c,,,"Re:\nhello",0\n'
+    assert [(e.model_version, e.subject) for e in read(tmp_path, "a.csv", content)] == [("v2", "ann")] + [
+        (None, None)
+    ] * 2
+    assert [(label.id, label.random) for label in Source(tmp_path / "a.csv").labels()] == [("1", True), ("2", None)]
+
+
+def test_numbers_that_are_classes_stay_classes(tmp_path, caplog):
+    assert [e.prediction for e in read(tmp_path, "a.csv", "text,label,prediction\na,0.5,0.5\nb,1,1\n")] == ["0.5", "1"]
+    assert read(tmp_path, "a.csv", "text,prediction,prediction_id,prediction_ms\na,x,1,0.2\n")[0].probabilities is None
+    assert not caplog.messages
+    read(tmp_path, "b.csv", "text,prediction\na,2.3\nb,-1.1\n")
+    assert "pass --logits-column prediction" in caplog.text
+    assert read(tmp_path, "b.csv", "text,prediction\na,2.3\n", columns={"logits": "prediction"})[
+        0
+    ].score == pytest.approx(0.909, abs=1e-3)

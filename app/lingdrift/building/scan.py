@@ -3,6 +3,7 @@
 import hashlib
 import heapq
 import logging
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from lingdrift.errors import InputError
 from lingdrift.examples.example import Example
 from lingdrift.examples.limits import MAX_CLASSES
 from lingdrift.examples.task import Task, listed
+from lingdrift.formats.cells import number
 from lingdrift.formats.source import Source
 from lingdrift.profile.shard import Corpus
 from lingdrift.scoring.progress import chunks
@@ -118,6 +120,7 @@ class Census:
     def __init__(self, source: Source, task: Task, classifier: Classifier | None) -> None:
         self.name, self.rows, self.outcomes = source.name, 0, 0
         self.labels, self.predictions = Counter[str](), Counter[str]()
+        source.wants_predictions &= classifier is None
         for example in source:
             example = task.decided(example)
             self.rows += 1
@@ -151,7 +154,12 @@ class Census:
 
 def _require_overlap(one: str, first: Collection[str], other: str, second: Collection[str]) -> None:
     if first and second and not set(first) & set(second):
-        raise InputError(
-            f"The {one} ({listed(first)}) and the {other} ({listed(second)}) share no class. "
-            f"Say which is which with one --map-class for each, in the form --map-class {min(second)}={min(first)}."
-        )
+        if any((number(name) or 0) % 0.25 for name in second):
+            remedy = "Those look like a model's numbers: name their column with --logits-column or --score-column."
+        elif len(first) == len(second) == 2:
+            pairs = zip(sorted(second), sorted(first), strict=True)
+            flags = " ".join(f"--map-class {shlex.quote(f'{old}={new}')}" for old, new in pairs)
+            remedy = f"Say which is which, as in {flags}, or the other way round."
+        else:
+            remedy = "Say which is which with one --map-class OTHER=NAME for each, where OTHER is the prediction."
+        raise InputError(f"The {one} ({listed(first)}) and the {other} ({listed(second)}) share no class. {remedy}")

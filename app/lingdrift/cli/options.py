@@ -1,17 +1,18 @@
 """Groups of flags that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from lingdrift.cli.hardware import Hardware as Hardware
 from lingdrift.cli.hardware import OfflineHardware as OfflineHardware
 from lingdrift.cli.logs import log_to_stderr
 from lingdrift.cli.method import Method as Method
 from lingdrift.cli.method import Predictions as Predictions
-from lingdrift.examples.values import DateOrder
+from lingdrift.cli.program import flags_of
+from lingdrift.formats.columns import FIELDS
 from lingdrift.formats.rows import ReadOptions
 
 ProfileArgument = Annotated[Path, typer.Argument(help="A profile's folder, or its name in reference_profiles/.")]
@@ -23,31 +24,24 @@ def profile_folder(given: Path) -> Path:
     return usual if not given.exists() and usual.exists() else given
 
 
-class Reading(BaseModel):
-    text_column: str | None = None
-    text_pair_column: str | None = None
-    label_column: str | None = None
-    prediction_column: str | None = None
-    probabilities_column: str | None = None
-    confidence_column: str | None = None
-    score_column: str | None = Field(None, description="A two-class model's one score: P(positive class).")
-    correct_column: str | None = None
-    embedding_column: str | None = None
-    id_column: str | None = None
-    segment_column: str | None = None
-    model_version_column: str | None = None
-    subject_column: str | None = None
-    timestamp_column: str | None = None
-    encoding: str | None = Field(None, description="Default: found from the file.")
-    separator: str | None = Field(None, description="Default: found from the header.")
-    sheet: str | None = Field(None, description="Of a workbook that has several tables.")
-    date_order: DateOrder | None = Field(None, description="dmy or mdy, for dates such as 01/02/2026.")
-    skip_bad_rows: bool = Field(False, description="Name bad rows and go on without them.")
+_COLUMN_HELP = {
+    "text": "A column's name, or a path such as result.0.text. Likewise for each of these.",
+    "confidence": "The predicted class's probability.",
+    "score": "A two-class model's one score: the positive class's probability.",
+    "output": "The model's output as it came, in any usual shape.",
+}
+_reading_flags: dict[str, Any] = {
+    f"{name}_column": (str | None, Field(None, description=_COLUMN_HELP.get(name)))
+    for name in FIELDS
+    if name not in ("profile", "record", "explain", "baselines")
+} | {name: (field.annotation, field) for name, field in flags_of(ReadOptions).items()}
 
+
+class Reading(create_model("Reading", **_reading_flags)):  # type: ignore[misc]
     def options(self) -> ReadOptions:
-        columns = {name.removesuffix("_column"): value for name, value in self if name.endswith("_column") and value}
-        separator = "\t" if self.separator in ("tab", "\\t") else self.separator
-        return ReadOptions(columns, self.encoding, separator, self.sheet, self.date_order, self.skip_bad_rows)
+        given = dict(self)
+        columns = {name: column for name in FIELDS if (column := given.pop(f"{name}_column", None))}
+        return ReadOptions(columns, **given)
 
 
 class Logging(BaseModel):

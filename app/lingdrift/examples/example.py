@@ -58,6 +58,8 @@ def _probabilities(value: object) -> dict[str, float]:
         pairs = [(name, p) for name, p in value.items() if p is not None]
     elif isinstance(value, list | tuple) and all(map(_is_scored_label, value)):
         pairs = [(entry["label"], entry["score"]) for entry in value]
+    elif isinstance(value, list | tuple) and len(value) == 1:
+        raise ValueError("one number is not a probability for each class; pass it as `score`")
     elif isinstance(value, list | tuple):
         pairs = list(enumerate(value))
     else:
@@ -156,6 +158,8 @@ class Example(BaseModel):
         if self.confidence is None:
             if self.prediction in probabilities:
                 self._derive("confidence", probabilities[self.prediction])
+            elif "0" in probabilities and not lone and not (self.prediction or "").isdecimal():
+                self._derive("confidence", max(probabilities.values()))  # they are by index, and the class has a name
             elif lone:  # a binary model that reports one class's probability
                 self._derive("confidence", 1 - sum(probabilities.values()))
         return self
@@ -211,7 +215,8 @@ class Example(BaseModel):
             return self
         renamed = self.model_copy(update=update)
         renamed.model_fields_set.intersection_update(self.model_fields_set)
-        if renamed.probabilities and renamed.prediction in renamed.probabilities and renamed.confidence is None:
+        sent = self.confidence is not None and "confidence" in self.model_fields_set
+        if renamed.probabilities and renamed.prediction in renamed.probabilities and not sent:
             renamed._derive("confidence", renamed.probabilities[renamed.prediction])
         return renamed
 

@@ -1,4 +1,4 @@
-"""Fixed limits on one example. The limits that depend on a deployment are service settings."""
+"""Fixed limits on one example and on a file. The limits that depend on a deployment are service settings."""
 
 MAX_ID_CHARS = 256
 MAX_NAME_CHARS = 64  # a profile or a segment
@@ -6,3 +6,8 @@ MAX_CLASS_CHARS = 256
 MAX_CLASSES = 2_000
 MAX_EMBEDDING = 16_384
 MAX_NESTING = 32
+
+# Of a file. Whatever is parsed whole takes up to ten times its size in memory.
+MAX_JSON_CHARS = 50_000_000  # a document, or one line of JSON Lines
+MAX_WORKBOOK_BYTES = 200_000_000  # unzipped
+MAX_ROW_CHARS = 10_000_000  # in CSV or plain text

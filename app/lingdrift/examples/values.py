@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Literal
 
@@ -11,6 +12,7 @@ from dateutil import parser as dateparser
 from lingdrift.examples.limits import MAX_CLASS_CHARS
 
 DateOrder = Literal["dmy", "mdy"]
+ROUNDING = 1e-3  # how far a probability may stray past 0 or 1; fastText adds 0.00001 to each
 
 _WHOLE = re.compile(r"([+-]?\d{1,18})(?:[.,]0*)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
@@ -24,6 +26,9 @@ _ZONES = {
         "UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7,
     }.items()
 }  # fmt: skip
+_ZONE_BEFORE_OFFSET = re.compile(r"(\d:\d\d(?:[.,]\d+)?(?: ?[ap]m)?) *[a-z]{3,5} *(?=[+-]\d)", re.IGNORECASE)
+_ZONE_AFTER_OFFSET = re.compile(r"(\d:\d\d.*(?:[+-][\d:]+|Z)) ?(?:\([^()]*\)|\[[^][]*]|[A-Z]{3,5})$")
+_COMPACT_DATE = re.compile(r"(19|20)\d{6}(\d{4}|\d{6})?")
 _YEAR_2200 = 7_258_118_400
 _SPREADSHEET_EPOCH_DAYS = 25_569
 
@@ -77,9 +82,9 @@ def fraction(value: object) -> float:
             raise ValueError
     except (ValueError, OverflowError):
         raise ValueError("expected a number from 0 to 1") from None
-    if not 0 <= number <= 1 + 1e-6:
+    if not -ROUNDING <= number <= 1 + ROUNDING:
         raise ValueError(f"expected a number from 0 to 1, got {number:g}")
-    return min(number, 1.0)
+    return min(max(number, 0.0), 1.0)
 
 
 def verdict(value: object) -> float:
@@ -128,17 +133,22 @@ def _parse_moment(value: object, order: DateOrder | None) -> datetime:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError
     text = str(value).strip()
-    if len(text) > 64:
+    if len(text) > 128:
         raise ValueError
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        pass
-    if re.fullmatch(r"\d+(\.\d+)?(e\+?\d+)?", text):
-        seconds = float(text)
+    # Numbers come first, since `fromisoformat` takes 1798011012345 for a day in 1798.
+    if _COMPACT_DATE.fullmatch(text):
+        with suppress(ValueError):
+            return datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S")
+    if re.fullmatch(r"\d+([.,]\d+)?([eE]\+?\d+)?", text):
+        seconds = float(text.replace(",", "."))
         for _ in ("milli", "micro", "nano"):
             seconds = seconds / 1000 if seconds > _YEAR_2200 else seconds
         return datetime.fromtimestamp(seconds, UTC)
+    # dateutil reads GMT+1 as POSIX does, as an hour behind. Everyone else means an hour ahead.
+    text = _ZONE_BEFORE_OFFSET.sub(r"\1 ", text.replace("\N{MINUS SIGN}", "-"))
+    text = _ZONE_AFTER_OFFSET.sub(r"\1", text)
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
     if match := _NUMERIC_DATE.match(text):
         order = order or date_order(text)
         if order is None and int(match[1]) != int(match[2]):

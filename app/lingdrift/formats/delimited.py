@@ -2,10 +2,14 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import IO, Any
 
+from lingdrift.errors import TooLargeError
+from lingdrift.examples.limits import MAX_ROW_CHARS
+from lingdrift.formats.decoding import lines
 from lingdrift.formats.rows import HEADER_WITHIN, ReadOptions, Row, blank, header_score, under_header
 
 _SEPARATORS = ",;\t|"
@@ -20,9 +24,9 @@ _STYLES: tuple[dict[str, Any], ...] = (
 
 def read_delimited(reopen: Callable[[], IO[str]], options: ReadOptions, *, plain_text: bool) -> Iterator[Row]:
     """With `plain_text`, a file that has no clear header is one text a line."""
-    csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARS))
     with reopen() as file:
-        head = list(islice(file, 2 * HEADER_WITHIN))
+        head = list(islice(_lines(file), 2 * HEADER_WITHIN))
     separator, score = _separator(head, options)
     if plain_text and score < 2 and not (options.columns or options.separator):
         with reopen() as file:
@@ -56,7 +60,7 @@ def _style(reopen: Callable[[], IO[str]], separator: str, options: ReadOptions, 
     if header and header.count(separator + " ") == header.count(separator):
         del styles[0]
     for style in styles:
-        with reopen() as file:
+        with reopen() as file, suppress(TooLargeError):
             rows = under_header(_grid(file, separator, style), options)
             if not any(row.problem or _swallowed_rows(row, separator) for row in rows):
                 return style
@@ -68,14 +72,23 @@ def _swallowed_rows(row: Row, separator: str) -> bool:
     return separator == "\t" and any("\t" in cell and "\n" in cell for cell in row.cells.values() if cell)
 
 
-def _lines(file: Iterable[str]) -> Iterator[str]:
-    return (line for line in file if line != "\x1a")  # DOS's end-of-file mark
+def _lines(file: IO[str]) -> Iterator[str]:
+    return lines(file, MAX_ROW_CHARS, f"a line is over {MAX_ROW_CHARS:,} characters; write one example a line")
 
 
 def _grid(file: IO[str], separator: str, style: dict[str, Any]) -> Iterator[tuple[str, list[str] | str]]:
-    reader = csv.reader(_lines(file), delimiter=separator, strict=True, **style)
+    def counted() -> Iterator[str]:
+        nonlocal size
+        for line in _lines(file):
+            if (size := size + len(line)) > MAX_ROW_CHARS:
+                raise TooLargeError(
+                    f"{place}: the row is over {MAX_ROW_CHARS:,} characters; look for an unclosed quotation mark"
+                )
+            yield line
+
+    reader = csv.reader(counted(), delimiter=separator, strict=True, **style)
     while True:
-        place = f"line {reader.line_num + 1}"
+        place, size = f"line {reader.line_num + 1}", 0
         try:
             cells = next(reader)
         except StopIteration:

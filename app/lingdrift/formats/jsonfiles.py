@@ -5,20 +5,30 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import IO, Any
 
-from lingdrift.errors import InputError
+from lingdrift.errors import InputError, TooLargeError
+from lingdrift.examples.limits import MAX_JSON_CHARS
+from lingdrift.formats import exports
+from lingdrift.formats.decoding import lines
 from lingdrift.formats.rows import ReadOptions, Row, header_score, under_header
 
+_TOO_LARGE = (
+    f"a JSON document of over {MAX_JSON_CHARS // 10**6} MB is too large to hold in memory; "
+    "write it as JSON Lines, one example a line, as `jq -c '.[]'` does for a list"
+)
 
-def read_json(reopen: Callable[[], IO[str]], options: ReadOptions, *, lines: bool) -> Iterator[Row]:
+
+def read_json(reopen: Callable[[], IO[str]], options: ReadOptions, *, json_lines: bool) -> Iterator[Row]:
     """JSON Lines is streamed. A JSON document is held whole."""
     with reopen() as file:
-        head = list(islice((line for line in file if line.strip()), 2))
-    one_a_line = len(head) == 2 and (_parses(head[0]) or (lines and _parses(head[1])))
+        head = list(islice((line for line in lines(file, MAX_JSON_CHARS, _TOO_LARGE) if line.strip()), 2))
+    one_a_line = len(head) == 2 and (_parses(head[0]) or (json_lines and _parses(head[1])))
     with reopen() as file:
         if one_a_line:
             yield from _lines(file)
+        elif len(text := file.read(MAX_JSON_CHARS + 1)) > MAX_JSON_CHARS:
+            raise TooLargeError(_TOO_LARGE)
         else:
-            yield from _documents(file.read(), options)
+            yield from _documents(text, options)
 
 
 def item_row(place: str, item: Any) -> Row:
@@ -52,7 +62,7 @@ def _parses(line: str) -> bool:
 
 
 def _lines(file: IO[str]) -> Iterator[Row]:
-    for number, line in enumerate(file, 1):
+    for number, line in enumerate(lines(file, MAX_JSON_CHARS, _TOO_LARGE), 1):
         if line := line.strip().lstrip("\ufeff").rstrip("\x1a"):
             try:
                 yield item_row(f"line {number}", _DECODER.decode(line))
@@ -90,7 +100,10 @@ def _rows(document: Any, place: str, options: ReadOptions) -> Iterator[Row]:
         else:
             yield from (item_row(f"item {number}", item) for number, item in enumerate(document, 1))
         return
-    if not isinstance(document, dict) or "eventMetadata" in document:
+    if isinstance(document, dict) and isinstance(document.get("rasa_nlu_data"), dict):
+        yield from _rows(document["rasa_nlu_data"].get("common_examples", []), place, options)
+        return
+    if not isinstance(document, dict) or "eventMetadata" in document or _is_one_example(document):
         yield item_row(place, document)
         return
     known = [value for key, value in document.items() if header_score([key], options)]
@@ -116,3 +129,10 @@ def _rows(document: Any, place: str, options: ReadOptions) -> Iterator[Row]:
         yield from (item_row(f"index {index}", item) for index, item in document.items())
     else:
         yield item_row(place, document)
+
+
+def _is_one_example(document: dict[str, Any]) -> bool:
+    """A tool's record, or a text beside lists that hold no texts of their own."""
+    firsts = [value[0] for value in document.values() if isinstance(value, list) and value]
+    has_text = isinstance(document.get("text"), str) and not any(isinstance(f, dict) and "text" in f for f in firsts)
+    return has_text or exports.is_record(document)

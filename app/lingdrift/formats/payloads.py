@@ -1,36 +1,83 @@
-"""Texts and predictions in the bodies that model servers take and give (KServe v1 and v2, Hugging Face)."""
+"""The instances in the bodies that model servers take and give: KServe, TorchServe, TEI, SageMaker, OpenAI's API."""
 
-import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from lingdrift.errors import InputError
-from lingdrift.formats.columns import Columns, plain
+from lingdrift.formats.cells import at, plain, unpacked
+from lingdrift.formats.columns import Columns
+from lingdrift.formats.numbers import Fields
+from lingdrift.formats.outputs import Output, decode, is_output_key, merged
+from lingdrift.formats.tensors import are_tensors, flat
 
-Fields = dict[str, Any]
+Answer = tuple[Output, Fields]  # an instance's output, and other fields that came with it
 
 
-def inputs(body: Any) -> list[Fields]:
-    """The `text` and `text_pair` of each instance in a request."""
+def inputs(body: Any, path: str | None = None) -> list[Fields]:
+    """The `text` and `text_pair` of each instance in a request. `path` leads to the texts, in it or in each."""
+    if path and (texts := at(body, path)) is not None:
+        body, path = texts, None
     if isinstance(body, Mapping):
         inner = body.get("instances", body.get("inputs", body))
-        if _are_tensors(inner):
-            return _input_tensors(inner)
+        if are_tensors(inner):
+            return _input_tensors(inner, path)
         body = inner
-    return [_instance(item) for item in (body if isinstance(body, list) else [body])]
+    return [_instance(at(item, path) if path else item) for item in (body if isinstance(body, list) else [body])]
 
 
-def outputs(body: Any, count: int) -> list[Fields]:
-    """The `prediction` or `probabilities` of each of a response's `count` instances."""
+def paired(texts: list[Fields], response: Any, path: str | None = None) -> tuple[list[Fields], list[Answer]]:
+    """A request's instances with the response's answer for each."""
+    if len(texts) == 2 and not any("text_pair" in each for each in texts) and _is_one_ranking(response):
+        texts = [{"text": texts[0]["text"], "text_pair": texts[1]["text"]}]  # TEI's {"inputs": ["a", "b"]}
+    return texts, outputs(response, len(texts), path)
+
+
+def _is_one_ranking(response: Any) -> bool:
+    """Different classes whose scores add up to 1. The top classes of two texts would add up to more."""
+    with suppress(InputError):
+        if isinstance(response, list) and all(isinstance(entry, Mapping) for entry in response):
+            scores = (decode(response).by_class or {}).values()
+            return bool(scores) and (len(scores) != 2 or abs(sum(scores) - 1) < 0.001)
+    return False
+
+
+def outputs(body: Any, count: int, path: str | None = None) -> list[Answer]:
+    """The answers for a response's `count` instances. `path` leads to the output, in the body or in each."""
+    if path and (part := at(body, path)) is not None:
+        body, path = part, None
+    body = unpacked(body)
     if isinstance(body, Mapping):
-        body = body.get("predictions", body.get("outputs", body))
-        if _are_tensors(body):
-            return _output_tensors(body, count)
+        wrapper = next((key for key in ("predictions", "outputs") if key in body), None)
+        if wrapper and are_tensors(body[wrapper]):
+            return _output_tensors(body[wrapper], count, path)
+        if wrapper and not any(is_output_key(plain(key)) for key in body if key != wrapper):
+            body = body[wrapper]
+    if isinstance(body, Mapping) and count > 1:
+        body = _rows(body, count)
     if not isinstance(body, list) or (count == 1 and len(body) > 1):
         body = [body]
     if len(body) != count:
         raise InputError(f"the request has {count} instances but the response has {len(body)}")
-    return [_output(item) for item in body]
+    return [(_decoded(item, path), {}) for item in body]
+
+
+def _rows(columns: Mapping[str, Any], count: int) -> list[Fields]:
+    """Lists with one entry for each instance, as in {"labels": [...], "scores": [...]}."""
+    lists = {key: value for key, value in columns.items() if isinstance(value, list)}
+    shared = {key: lists.pop(key) for key in ("classes", "class_names") if key in lists and len(lists) > 1}
+    if not lists or any(len(value) != count for value in lists.values()):
+        raise InputError(f"the request has {count} instances but the response has no list of as many")
+    keys = [{"labels": "label", "scores": "score"}.get(key, key) for key in lists]
+    return [shared | dict(zip(keys, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+
+
+def _decoded(item: Any, path: str | None) -> Output:
+    if isinstance(item, Output):
+        return item
+    if path and (item := at(item, path)) is None:
+        raise InputError(f"the response has nothing at {path!r}")
+    return decode(item)
 
 
 def _instance(item: Any) -> Fields:
@@ -39,55 +86,25 @@ def _instance(item: Any) -> Fields:
     if isinstance(item, list) and 1 <= len(item) <= 2 and all(isinstance(part, str) for part in item):
         return dict(zip(("text", "text_pair"), item, strict=False))
     if isinstance(item, Mapping):
+        if isinstance(turns := item.get("messages"), list):  # a chat: what the user said last
+            said = [at(turn, "content") for turn in turns if at(turn, "role") == "user"]
+            return _instance(said and (at(said[-1], "0.text") or said[-1]))
         found = Columns.find(item, {}).extract(item)
-        if "text" in found:
+        if isinstance(found.get("text"), str):
             return {field: found[field] for field in ("text", "text_pair") if field in found}
-    raise InputError("an instance is not a text, a pair of texts or an object with a `text`")
+        if (inner := found.get("text", item.get("data"))) is not None:  # TorchServe wraps it
+            return _instance(inner)
+    raise InputError("an instance is not a text, a pair of texts or an object with a `text`; give the path to the text")
 
 
-def _output(item: Any) -> Fields:
-    if isinstance(item, Mapping) and "score" not in item:
-        found = Columns.find(item, {}).extract(item)
-        chosen = found.get("prediction", found.get("label"))
-        if chosen is not None or "probabilities" in found:
-            return {"prediction": chosen} | {f: found[f] for f in ("probabilities", "confidence") if f in found}
-    if isinstance(item, list) and len(item) == 1 and not isinstance(item[0], Mapping):
-        return _output(item[0])
-    if isinstance(item, float) and 0 < item < 1:
-        return {"probabilities": [1 - item, item]}
-    if isinstance(item, list) and item and all(isinstance(x, int | float) for x in item):
-        return {"probabilities": _distribution(item)}
-    return {"probabilities" if isinstance(item, Mapping | list) else "prediction": item}
-
-
-def _distribution(scores: list[float]) -> list[float]:
-    """Probabilities as they are; logits through a softmax."""
-    if all(0 <= score <= 1 for score in scores) or not all(abs(score) < 1e30 for score in scores):
-        return scores
-    top = max(scores)
-    weights = [math.exp(score - top) for score in scores]
-    total = sum(weights)
-    return [weight / total for weight in weights]
-
-
-def _are_tensors(value: Any) -> bool:
-    return (
-        isinstance(value, list)
-        and bool(value)
-        and all(isinstance(t, Mapping) and "datatype" in t and isinstance(t.get("data"), list) for t in value)
-    )
-
-
-def _flat(data: Any) -> list[Any]:
-    return [leaf for item in data for leaf in _flat(item)] if isinstance(data, list) else [data]
-
-
-def _input_tensors(tensors: list[Fields]) -> list[Fields]:
-    texts = [tensor for tensor in tensors if tensor["datatype"] == "BYTES"]
+def _input_tensors(tensors: list[Fields], name: str | None) -> list[Fields]:
+    texts = [tensor for tensor in tensors if tensor["datatype"] == "BYTES" and name in (None, tensor.get("name"))]
+    # MLServer passes a zero-shot pipeline's other arguments as tensors too.
+    texts = [tensor for tensor in texts if tensor.get("name") not in ("candidate_labels", "hypothesis_template")]
     if not 1 <= len(texts) <= 2:
-        raise InputError("expected one or two BYTES tensors of text")
+        raise InputError("expected one or two BYTES tensors of text; give the name of the text's as its path")
     texts.sort(key=lambda tensor: "text_pair" in Columns.find([str(tensor.get("name"))], {}).fields)
-    columns = [_flat(tensor["data"]) for tensor in texts]
+    columns = [flat(tensor["data"]) for tensor in texts]
     shape = texts[0].get("shape")
     if len(texts) == 1 and isinstance(shape, list) and shape[1:] == [2]:
         columns = [columns[0][::2], columns[0][1::2]]
@@ -96,23 +113,48 @@ def _input_tensors(tensors: list[Fields]) -> list[Fields]:
     return [_instance(list(parts)) for parts in zip(*columns, strict=True)]
 
 
-def _output_tensors(tensors: list[Fields], count: int) -> list[Fields]:
-    found: list[Fields] = [{} for _ in range(count)]
+def _output_tensors(tensors: list[Fields], count: int, path: str | None) -> list[Answer]:
+    if chosen := [tensor for tensor in tensors if path and tensor.get("name") == path]:
+        tensors, path = chosen, None
+    rows: list[Fields] = [{} for _ in range(count)]
     for tensor in tensors:
-        data = _flat(tensor["data"])
+        data = flat(tensor["data"])
         if not data or not count or len(data) % count:
             raise InputError(f"an output tensor's {len(data)} values do not divide among {count} instances")
+        if str(tensor["datatype"]).startswith(("FP", "BF")):  # JSON may write 1.0 as 1
+            data = [float(value) if isinstance(value, int) and abs(value) < 1e30 else value for value in data]
         width = len(data) // count
-        name = plain(str(tensor.get("name")))
-        for index, fields in enumerate(found):
-            item = data[index * width : (index + 1) * width]
-            if width == 1 and len(tensors) > 1 and name in ("confidence", "score", "scores"):
-                fields["confidence"] = item[0]
-            elif "embedding" in name:
-                fields["embedding"] = item
-            else:
-                fields.update(_output(item))
-    return found
+        for index, row in enumerate(rows):
+            row[plain(str(tensor.get("name")))] = (
+                data[index] if width == 1 else data[index * width : (index + 1) * width]
+            )
+    return [_of_tensors(row, path) for row in rows]
+
+
+def _of_tensors(row: Fields, path: str | None) -> Answer:
+    """The tensors of one instance are an object's keys where their names mean something, and else its parts."""
+    vectors = {name: row.pop(name) for name in list(row) if "embedding" in name or "hidden" in name or "pool" in name}
+    more = next(({"embedding": vector} for name, vector in vectors.items() if "embedding" in name), {})
+    named = {name: row.pop(name) for name in list(row) if is_output_key(name)}
+    parts = [_decoded(value, path) for value in row.values()]
+    if named:
+        parts.insert(0, decode(named))
+    if sum(part.by_class is not None for part in parts) > 1 and not (named and parts[0].by_class):
+        raise InputError(
+            f"the tensors {', '.join(row)} could each hold the classes' numbers; give one's name as the path"
+        )
+    output = Output()
+    for part in parts:
+        output = merged(output, part)
+    return output, more
+
+
+def is_about_the_server(body: Any) -> bool:
+    """The answer to a check of its health or to a question about its models."""
+    keys = set(body) if isinstance(body, Mapping) else set()
+    return bool(keys) and (
+        keys <= {"name", "ready", "live", "status", "models"} or bool(keys & {"platform", "extensions"})
+    )
 
 
 def instance_ids(call: str, count: int) -> list[str]:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from lingdrift.errors import InputError
 from lingdrift.examples.values import DateOrder
 from lingdrift.formats.columns import FIELDS, recognised
+from lingdrift.formats.outputs import Kind
 
 HEADER_WITHIN = 30  # rows
 _UNIT = re.compile(r"\s*(\(.{1,20}\)|\[.{1,20}\]|[-%])\s*")  # as in a row of units under the header
@@ -18,16 +19,24 @@ _UNIT = re.compile(r"\s*(\(.{1,20}\)|\[.{1,20}\]|[-%])\s*")  # as in a row of un
 class ReadOptions:
     """How to read files, where they do not say so themselves."""
 
-    columns: Mapping[str, str] = field(default_factory=dict)  # field -> column name
-    encoding: str | None = None
-    separator: str | None = None
-    sheet: str | None = None
-    date_order: DateOrder | None = None
-    skip_bad_rows: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict, metadata={"flag": False})  # field -> name or path
+    encoding: str | None = field(default=None, metadata={"help": "Default: found from the file."})
+    separator: str | None = field(default=None, metadata={"help": "Default: found from the header."})
+    sheet: str | None = field(default=None, metadata={"help": "Of a workbook that has several tables."})
+    date_order: DateOrder | None = field(default=None, metadata={"help": "dmy or mdy, for dates such as 01/02/2026."})
+    skip_bad_rows: bool = field(default=False, metadata={"help": "Name bad rows and go on without them."})
+    numbers: Kind | None = field(
+        default=None, metadata={"help": "What the model's numbers are: probabilities, logits, score or confidence."}
+    )
+    unlabelled: str | None = field(default=None, metadata={"help": "The label of rows that have none, such as -1."})
 
     def __post_init__(self) -> None:
         if unknown := set(self.columns) - set(FIELDS):
             raise InputError(f"An example has no field {min(unknown)!r}. Its fields: {', '.join(FIELDS)}.")
+        if self.numbers not in (None, *get_args(Kind)):
+            raise InputError(f"`numbers` is one of {', '.join(get_args(Kind))}, not {self.numbers!r}.")
+        if self.separator in ("tab", "\\t"):  # a tab is hard to type in a shell
+            object.__setattr__(self, "separator", "\t")
         if self.separator is not None and len(self.separator) != 1:
             raise InputError(f"A separator is one character, not {self.separator!r}.")
 

@@ -4,11 +4,14 @@ import base64
 import csv
 import io
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from lingdrift.errors import InputError
 from lingdrift.formats import payloads
+from lingdrift.formats.numbers import Fields
+from lingdrift.formats.outputs import Output, decode_line
 
 
 def is_capture(row: Mapping[str, Any]) -> bool:
@@ -19,28 +22,31 @@ def is_ground_truth(row: Mapping[str, Any]) -> bool:
     return "groundTruthData" in row
 
 
-def captured(row: Mapping[str, Any]) -> list[payloads.Fields]:
-    """The fields of each example in one captured call."""
+def captured(row: Mapping[str, Any], named: Mapping[str, str]) -> list[payloads.Answer]:
+    """The output and the other fields of each example in one captured call. `named` may hold paths into its bodies."""
     try:
         event, capture = row["eventMetadata"], row["captureData"]
-        examples = payloads.inputs(_body(capture["endpointInput"], numbers=False))
+        texts = payloads.inputs(_body(capture["endpointInput"], _texts), named.get("text"))
+        answers: list[payloads.Answer] = [(Output(), {})] * len(texts)
         if "endpointOutput" in capture:
-            answers = payloads.outputs(_body(capture["endpointOutput"], numbers=True), len(examples))
-            examples = [example | answer for example, answer in zip(examples, answers, strict=True)]
-        ids = payloads.instance_ids(event.get("inferenceId") or event["eventId"], len(examples))
+            response = _body(capture["endpointOutput"], _outputs)
+            texts, answers = payloads.paired(texts, response, named.get("output"))
+        ids = payloads.instance_ids(event.get("inferenceId") or event["eventId"], len(texts))
         return [
-            example | {"id": key, "timestamp": event.get("inferenceTime")}
-            for example, key in zip(examples, ids, strict=True)
+            (output, text | more | {"id": key, "timestamp": event.get("inferenceTime")})
+            for text, (output, more), key in zip(texts, answers, ids, strict=True)
         ]
-    except (KeyError, TypeError, AttributeError, ValueError, csv.Error) as error:
+    except InputError:
+        raise
+    except (KeyError, TypeError, AttributeError, ValueError, RecursionError, csv.Error) as error:
         raise InputError(f"not a readable SageMaker capture line ({error})") from error
 
 
-def ground_truth(row: Mapping[str, Any]) -> list[payloads.Fields]:
+def ground_truth(row: Mapping[str, Any]) -> list[Fields]:
     """The `id` and `label` of each example that one line is about."""
     try:
         truth = row["groundTruthData"]
-        body = _body({"encoding": "CSV"} | truth, numbers=False)
+        body = _body({"encoding": "CSV"} | truth, _rows)
         labels = [
             item[0] if isinstance(item, list) else item["label"] if isinstance(item, Mapping) else item
             for item in (body if isinstance(body, list) else [body])
@@ -51,35 +57,39 @@ def ground_truth(row: Mapping[str, Any]) -> list[payloads.Fields]:
         raise InputError(f"not a readable SageMaker ground-truth line ({error})") from error
 
 
-def _body(side: Mapping[str, Any], *, numbers: bool) -> Any:
+def _body(side: Mapping[str, Any], read_csv: Callable[[str], Any]) -> Any:
     data, encoding = str(side["data"]), side["encoding"].upper()
     content_type = side.get("observedContentType", "").lower()
     if encoding == "BASE64":
         data = base64.b64decode(data, validate=True).decode()
-    if "jsonlines" in content_type:
+    if "jsonl" in content_type:
         return [json.loads(line) for line in data.split("\n") if line.strip()]
     if encoding == "JSON" or "json" in content_type or (not content_type and data.startswith(("{", "["))):
         return json.loads(data)
-    if encoding == "BASE64" and "csv" not in content_type and not numbers:
+    if read_csv is _texts and "csv" not in content_type and (encoding == "BASE64" or content_type):
         return data
-    rows = [row for row in csv.reader(io.StringIO(data)) if row]
-    if not numbers:
-        # A bare text is often sent unquoted; a pair's first text would then not end at ", ".
-        return [[",".join(row)] if any(cell.startswith(" ") for cell in row[1:]) else row for row in rows]
-    return [_csv_output([_number(cell) for cell in row]) for row in rows]
+    return read_csv(data)
 
 
-def _csv_output(cells: list[Any]) -> Any:
-    """A class, a class and its probability, or every class's probability."""
-    if len(cells) == 2 and not isinstance(cells[0], float) and isinstance(cells[1], float):
-        return {"prediction": cells[0], "confidence": cells[1]}
-    return cells
+def _rows(data: str) -> list[list[str]]:
+    return [row for row in csv.reader(io.StringIO(data)) if row]
 
 
-def _number(cell: str) -> Any:
-    for kind in (int, float):
-        try:
-            return kind(cell)
-        except ValueError:
-            continue
-    return cell
+def _outputs(data: str) -> list[Output]:
+    return [decode_line(cells) for cells in _rows(data)]
+
+
+def _texts(data: str) -> list[list[str]]:
+    """A text is often sent unquoted, commas and all. Two cells are a pair only where the comma cannot be a text's."""
+    try:
+        rows = [row for row in csv.reader(io.StringIO(data), strict=True) if row]
+    except csv.Error:
+        return [[line] for line in data.splitlines() if line]
+    if re.search(r'^"|,"', data, re.MULTILINE) and all(len(row) <= 2 for row in rows):
+        return rows
+    return [row if len(row) == 2 and _is_pair(*row) else [",".join(row)] for row in rows]
+
+
+def _is_pair(first: str, second: str) -> bool:
+    """One sentence ends at the comma and another starts, unlike in `$1,000`, `good,cheap` or `good, cheap`."""
+    return first.endswith((".", "?", "!")) and second[:1].isupper()

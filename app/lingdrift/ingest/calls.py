@@ -1,10 +1,20 @@
 """The examples in one logged model call."""
 
+import logging
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from lingdrift.errors import InputError
 from lingdrift.examples.example import Example, as_example
 from lingdrift.formats import payloads
+from lingdrift.formats.incoming import require_fit
+from lingdrift.formats.numbers import Advice, Meaning
+from lingdrift.formats.outputs import Kind, Output
 from lingdrift.profile.profile import Profile
+
+log = logging.getLogger(__name__)
+
+_IN_THE_URL = Advice("add numbers={} to the logger's URL")
 
 
 class Half(NamedTuple):
@@ -13,12 +23,36 @@ class Half(NamedTuple):
     body: Any  # for a request, the fields of its instances
     profile: str
     segment: str | None
+    model_version: str | None = None
+    numbers: Kind | None = None
+    output_path: str | None = None
 
 
 def examples_of(call: dict[str, Any], profile: Profile, *, answered: bool) -> list[Example]:
-    """`call` has "id", "profile", "segment", "time", and the body of each side that has come under its name."""
+    """`call` has "id", "time", the other fields of `Half`, and the body of each side that has come under its name."""
     texts = call.get("request", [])
-    answers = payloads.outputs(call["response"], len(texts)) if answered and texts else [{}] * len(texts)
-    shared = {"profile": call["profile"], "segment": call["segment"], "timestamp": call["time"]}
-    ids = payloads.instance_ids(call["id"], len(texts))
-    return [as_example(text | answer | shared | {"id": i}) for text, answer, i in zip(texts, answers, ids, strict=True)]
+    answers: list[payloads.Answer] = [(Output(), {})] * len(texts)
+    if answered and texts:
+        texts, answers = payloads.paired(texts, call["response"], call.get("output_path"))
+    meaning = Meaning((output for output, _ in answers), call.get("numbers"), profile.task.classes, _IN_THE_URL)
+    if meaning.logits and not call.get("numbers") and any(o.lone is not None and not o.kind for o, _ in answers):
+        _warn_of_lone_logits(profile.name)
+    shared = {field: call.get(field) for field in ("profile", "segment", "model_version")} | {"timestamp": call["time"]}
+    examples = []
+    for text, (output, more), key in zip(texts, answers, payloads.instance_ids(call["id"], len(texts)), strict=True):
+        try:
+            example = as_example(text | meaning.fields(output) | more | shared | {"id": key})
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        require_fit(example, profile.task)
+        examples.append(example)
+    return examples
+
+
+@lru_cache(maxsize=256)
+def _warn_of_lone_logits(profile: str) -> None:
+    log.warning(
+        "The model of %s answers with one logit. Add numbers=logits to the logger's URL, "
+        "or a logit from 0 to 1 is taken for a probability.",
+        profile,
+    )

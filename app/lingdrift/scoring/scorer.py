@@ -16,8 +16,9 @@ from lingdrift.estimate.evidence import OTHER_CLASS, Evidence
 from lingdrift.estimate.judges.judge import Vectors
 from lingdrift.estimate.observed import observed_terms
 from lingdrift.estimate.statistics import FLAGS, P_CORRECT, REPEATS, WORDS
-from lingdrift.examples.example import Example, ExampleLike, as_example
+from lingdrift.examples.example import Example, ExampleLike
 from lingdrift.examples.result import Flag, Result, Window
+from lingdrift.formats.incoming import read_example
 from lingdrift.formats.source import Data, Source, as_source
 from lingdrift.profile.profile import Profile
 from lingdrift.profile.recipe import Recipe
@@ -63,9 +64,9 @@ class Scorer:
 
     def score(self, text: ExampleLike, **fields: Any) -> Result:
         """Score one example: `score("A fine film.", prediction="positive", explain=True)`."""
-        example = as_example(text)
+        example = read_example(text)
         if fields:
-            example = as_example(example.model_dump(exclude_defaults=True) | fields)
+            example = read_example(example.model_dump(exclude_defaults=True) | fields)
         return self.observe([example])[0].result
 
     def pipe(self, data: Data | Source) -> Iterator[Result]:

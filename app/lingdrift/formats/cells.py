@@ -1,0 +1,106 @@
+"""What one cell holds: nothing, or a list or an object that was written out as text; and paths into those."""
+
+import ast
+import json
+import math
+import re
+import warnings
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from typing import Any
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>", "nat", "-"})
+MISSING_CLASS = MISSING - {"none", "-"}  # both are usual class names
+
+_LONGEST = 1_000_000  # characters; an embedding of the largest size fits
+_OPENING = re.compile(r"[\[{(]|(?:np\.|numpy\.|torch\.)?(?:array|tensor|float\d+|int\d+|str_)\(")
+_FENCED = re.compile(r"```(?:json)?\s*(.*)```", re.DOTALL)
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
+_ITEM = re.compile(rf"({_QUOTED}|[\w.+-]++|[\]}})])(\s+(?=[\w.+\-\[{{('\"]))?")
+_NOTE = re.compile(r",\s*grad_fn=<\w+>")
+
+
+def plain(header: str) -> str:
+    """`Review Text`, `review-text` and `reviewText` are one name."""
+    return _plain(header[:300])
+
+
+@lru_cache(maxsize=4096)
+def _plain(header: str) -> str:
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", header.strip())
+    return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")
+
+
+def absent(value: object, spellings: Collection[str] = MISSING) -> bool:
+    if isinstance(value, str):
+        return len(value) < 12 and value.strip().casefold() in spellings
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def unpacked(value: Any) -> Any:
+    """An array as a list, and a string as the list or object that JSON, Python, NumPy or torch printed there."""
+    if not isinstance(value, str):
+        if hasattr(value, "model_dump"):  # the reply objects of language models' clients
+            return value.model_dump()
+        return value.tolist() if hasattr(value, "tolist") else value
+    text = value.strip()
+    if len(text) > _LONGEST:
+        return value
+    text = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+    if not _OPENING.match(text):
+        return value
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        pass
+    # NumPy prints no commas between items.
+    text = _ITEM.sub(lambda match: match[1] + "," * bool(match[2]), _NOTE.sub("", text))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _literal(ast.parse(text, mode="eval").body)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return value
+
+
+def _literal(node: ast.expr | None) -> Any:
+    """Nothing is run: a call such as `array([1, 2], dtype=float32)` stands for its first argument."""
+    match node:
+        case ast.Call(args=[first, *_]):
+            return _literal(first)
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return [_literal(item) for item in items]
+        case ast.Dict(keys=keys, values=items):
+            return {_literal(key): _literal(item) for key, item in zip(keys, items, strict=True)}
+        case None:
+            raise ValueError
+    return ast.literal_eval(node)
+
+
+def number(value: object) -> float | None:
+    """A finite number, also where it is written as text, with a decimal comma or as a percentage."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    try:
+        if isinstance(value, str):
+            text = value.strip().removeprefix("'").replace(",", ".").replace("\N{MINUS SIGN}", "-")
+            value = float(text[:-1]) / 100 if text.endswith("%") else text
+        return found if math.isfinite(found := float(value)) else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def at(value: Any, path: str) -> Any:
+    """What lies at `result.intent.name` or `choices[0].text`, or None. A key may itself hold dots."""
+    path = re.sub(r"\[(-?\d+)]", r".\1", path).removeprefix("$.").lstrip(".")
+    while path:
+        value = unpacked(value)
+        step = path.partition(".")[0]
+        if isinstance(value, Mapping):
+            step = max((k for k in value if isinstance(k, str) and f"{path}.".startswith(f"{k}.")), key=len, default="")
+            value = value.get(step) if step else None
+        elif isinstance(value, list | tuple) and re.fullmatch(r"-?\d{1,9}", step):
+            value = value[int(step)] if -len(value) <= int(step) < len(value) else None
+        else:
+            return None
+        path = path[len(step) + 1 :]
+    return value

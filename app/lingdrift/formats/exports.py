@@ -1,0 +1,149 @@
+"""The records of labelling tools and of Rasa, as plain rows."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from lingdrift.errors import InputError
+from lingdrift.formats.cells import absent, at, unpacked
+
+Cells = Mapping[str, Any]
+_Reader = Callable[[Cells, Mapping[str, str]], Cells]
+
+
+def is_record(cells: Cells) -> bool:
+    return _reader(cells) is not None
+
+
+def flattened(cells: Cells, named: Mapping[str, str]) -> Cells:
+    """`named` are the columns that the user chose, by field. A path among them still leads into the record."""
+    if (reader := _reader(cells)) is None:
+        return cells
+    try:
+        row = reader(cells, named)
+    except (TypeError, AttributeError, LookupError) as error:
+        raise InputError("this looks like a labelling tool's record, but is not laid out as one") from error
+    found = {path: at(cells, path) for path in named.values() if path not in row}
+    return {**row, **{path: value for path, value in found.items() if value is not None}}
+
+
+def _reader(cells: Cells) -> _Reader | None:
+    if isinstance(cells.get("data"), Mapping) and ("annotations" in cells or "predictions" in cells):
+        return _label_studio
+    if "annotation_id" in cells and "lead_time" in cells:
+        return _label_studio_table
+    if isinstance(cells.get("fields"), Mapping) and ("responses" in cells or "suggestions" in cells):
+        return _argilla
+    if any(key.endswith((".responses", ".suggestion")) for key in cells):
+        return _argilla_table
+    if "annotation" in cells and ("annotation_agent" in cells or "multi_label" in cells):
+        return _argilla_1
+    if "_task_hash" in cells and "answer" in cells:
+        return _prodigy
+    if isinstance(cells.get("intent"), Mapping) and "confidence" in cells["intent"]:
+        return _rasa_parse
+    if isinstance(cells.get("data"), str) and cells.keys() <= {"id", "data", "label", "Comments"}:
+        return _doccano
+    return None
+
+
+def _without(cells: Cells, *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in cells.items() if key not in keys}
+
+
+def _agreed(answers: Iterable[Any]) -> Any:
+    """The answer that most annotators gave."""
+    given = [answer[0] if isinstance(answer, list) and len(answer) == 1 else answer for answer in answers]
+    ranked = Counter(map(repr, given)).most_common(2)
+    if len(ranked) == 2 and ranked[0][1] == ranked[1][1]:
+        raise InputError("the annotators disagree, and none of their answers has a majority")
+    return next((answer for answer in given if repr(answer) == ranked[0][0]), None)
+
+
+def _question(questions: Iterable[str], named: Mapping[str, str]) -> str | None:
+    """Which of a project's questions is the classification."""
+    questions = list(dict.fromkeys(questions))
+    if "label" in named:
+        return named["label"] if named["label"] in questions else None
+    if len(questions) > 1:
+        raise InputError(f"the questions {', '.join(questions)} could each be the label; name one with --label-column")
+    return next(iter(questions), None)
+
+
+def _row(inputs: Cells, identifier: Any, named: Mapping[str, str], question: str | None, label: Any) -> dict[str, Any]:
+    """A project may call its one text anything."""
+    texts = [key for key, value in inputs.items() if isinstance(value, str) and key != "id"]
+    if len(texts) == 1 and "text" not in named:
+        inputs = _without(inputs, texts[0]) | {"text": inputs[texts[0]]}
+    answer = {} if "label" in named and not question else {named.get("label", "label"): label}
+    return {"id": identifier, **inputs, **answer}
+
+
+def _label_studio(task: Cells, named: Mapping[str, str]) -> Cells:
+    def choices(entry: Cells) -> dict[str, Any]:
+        results = [result for result in entry.get("result") or () if "choices" in result.get("value", ())]
+        return {result["from_name"]: result["value"]["choices"] for result in results}
+
+    done = [entry for entry in task.get("annotations") or () if not entry.get("was_cancelled")]
+    answers = [choices(entry) for entry in [entry for entry in done if entry.get("ground_truth")] or done]
+    made = [entry for entry in task.get("predictions") or () if isinstance(entry, Mapping)]  # or only their ids
+    question = _question((name for each in (*answers, *map(choices, made)) for name in each), named)
+    label = _agreed(answer[question] for answer in answers if question in answer)
+    row = _row(task["data"], task.get("id"), named, question, label)
+    if (made := [entry for entry in made if question in choices(entry)]) and "prediction" not in named:
+        if len({entry.get("model_version") for entry in made}) > 1:
+            path = "predictions.0.result.0.value.choices"
+            raise InputError(f"several models have made predictions; name one with --prediction-column {path}")
+        row |= {"prediction": choices(made[-1])[question or ""], "confidence": made[-1].get("score") or None}
+    return row
+
+
+def _label_studio_table(cells: Cells, named: Mapping[str, str]) -> Cells:
+    row = _without(cells, "created_at")  # when it was labelled, not when it happened
+    return _without(row, "choice") | {"label": row["choice"]} if "choice" in row and "label" not in row else row
+
+
+def _argilla(record: Cells, named: Mapping[str, str]) -> Cells:
+    responses, suggestions = record.get("responses") or {}, record.get("suggestions") or {}
+    question = _question((name for name, each in (*responses.items(), *suggestions.items()) if each), named)
+    given = [r["value"] for r in responses.get(question) or () if r.get("status") not in ("discarded", "draft")]
+    suggestion = suggestions.get(question) or {}
+    row = _row(record["fields"], record.get("id"), named, question, _agreed(given))
+    return row | {"prediction": suggestion.get("value"), "confidence": suggestion.get("score")}
+
+
+def _argilla_table(cells: Cells, named: Mapping[str, str]) -> Cells:
+    questions = {key.rpartition(".")[0] for key in cells if key.endswith((".responses", ".suggestion"))}
+    responses, suggestions = {}, {}
+    for name in sorted(questions):
+        given = [] if absent(cell := unpacked(cells.get(f"{name}.responses"))) else cell
+        states = [] if absent(cell := unpacked(cells.get(f"{name}.responses.status"))) else cell
+        responses[name] = [{"value": value, "status": at(states, str(i))} for i, value in enumerate(given)]
+        if not absent(value := cells.get(f"{name}.suggestion")):
+            suggestions[name] = {"value": value, "score": cells.get(f"{name}.suggestion.score")}
+    own = ("id", "status", "_server_id", "inserted_at", "updated_at")
+    fields = {key: value for key, value in _without(cells, *own).items() if key.partition(".")[0] not in questions}
+    return _argilla(
+        {"id": cells.get("id"), "fields": fields, "responses": responses, "suggestions": suggestions}, named
+    )
+
+
+def _argilla_1(record: Cells, named: Mapping[str, str]) -> Cells:
+    inputs = {"text": record["text"]} if not absent(record.get("text"), ("",)) else unpacked(record["inputs"])
+    label = None if record.get("status") == "Discarded" else record["annotation"]
+    more = {"prediction": record.get("prediction"), "timestamp": record.get("event_timestamp")}
+    return _row(inputs, record.get("id"), named, None, label) | more
+
+
+def _prodigy(task: Cells, named: Mapping[str, str]) -> Cells:
+    label = task.get("accept", task.get("label")) if task["answer"] == "accept" else None
+    return _without(task, "label", "answer") | {"label": label}
+
+
+def _rasa_parse(message: Cells, named: Mapping[str, str]) -> Cells:
+    ranking = {"probabilities": message["intent_ranking"]} if message.get("intent_ranking") else {}
+    return _without(message, "intent") | {"prediction": message["intent"]} | ranking
+
+
+def _doccano(record: Cells, named: Mapping[str, str]) -> Cells:
+    return _without(record, "data") | {"text": record["data"]}

@@ -1,0 +1,241 @@
+"""The one decoder of what models emit, for files, HTTP, the client, KServe and SageMaker.
+
+`decode` finds the class and the numbers in an output of any shape. What the numbers mean, where the shape does not
+say, is for `numbers.py` to settle, from as many outputs of the same model as it can see.
+"""
+
+import csv
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from lingdrift.errors import InputError
+from lingdrift.examples.limits import MAX_CLASSES, MAX_NESTING
+from lingdrift.formats import logprobs
+from lingdrift.formats.cells import absent, number, plain, unpacked
+
+Kind = Literal["probabilities", "logits", "score", "confidence"]
+FASTTEXT_PREFIX = "__label__"
+
+# The keys of an output object, from the surest down.
+_SURELY_CHOSEN = ("prediction", "predicted_label", "predicted_class", "pred_label", "y_pred", "pred", "label")
+_CHOSEN = (
+    *_SURELY_CHOSEN, "predicted", "y_hat", "class_name", "class", "label_name", "intent", "sentiment", "category",
+    "target", "y", "answer", "name", "predictions", "labels",
+)  # fmt: skip
+_CLASSES = ["labels", "classes", "class_names", "candidate_labels", "label_names", "label"]
+_NUMBERS: dict[str, Kind | None] = {
+    **dict.fromkeys(["probabilities", "probs", "probas", "y_pred_proba", "y_proba", "predict_proba"], "probabilities"),
+    **dict.fromkeys(["probability", "proba", "prob", "confidences", "intent_ranking"], "probabilities"),
+    **dict.fromkeys(("scores", "all_scores", "class_scores", "sentiment_score"), None),
+    **dict.fromkeys(("logits", "logit", "log_probs", "logprobs"), "logits"),
+    "score": None,
+}
+_CONFIDENCE = ("confidence", "conf", "confidence_score")
+_ENVELOPES = ("outputs", "output", "result", "results", "response", "data", "body", "generated_text")
+_WRAPPERS = ("predictions", *_ENVELOPES, "classes", "labels")
+_OWN_KEYS = {*_CHOSEN, *_CLASSES, *_NUMBERS, *_CONFIDENCE, *_WRAPPERS}
+_LINE = re.compile(r"[^,\n]{1,256}, ?[-+.\d][^\n]*")  # as in `positive,0.93`
+_WHOLE = re.compile(r"\s*[+-]?\d{1,18}\s*")
+
+
+@dataclass(frozen=True)
+class Output:
+    """One instance's output. Its numbers are several, by class, or a lone one."""
+
+    chosen: Any = None  # the class that the model named
+    by_class: Mapping[Any, float] | None = None
+    lone: float | None = None
+    kind: Kind | None = None  # what its shape or its key says that the numbers are
+    confidence: Any = None
+    csv_line: bool = False
+
+
+def decode(output: Any, kind: Kind | None = None, depth: int = 0) -> Output:
+    """`kind` is what the name of the field that held the output says of its numbers."""
+    if depth > MAX_NESTING:
+        raise InputError(f"the output is nested more than {MAX_NESTING} deep")
+    output = unpacked(output)
+    if isinstance(output, Mapping):
+        return _object(output, kind, depth + 1)
+    if isinstance(output, list | tuple):
+        return _sequence([unpacked(item) for item in output], kind, depth + 1)
+    if absent(output, ("",)):
+        return Output()
+    whole = isinstance(output, int) or (isinstance(output, str) and _WHOLE.fullmatch(output))
+    if (lone := number(output)) is not None and (kind or not whole):
+        return Output(lone=lone, kind=kind)
+    if isinstance(output, str) and _LINE.fullmatch(output.strip()):
+        cells = next(csv.reader([output.strip()]))
+        if number(cells[1:2] and cells[1]) is not None:
+            return decode_line(cells, kind)
+    if kind or not isinstance(output, str | int):
+        raise InputError('expected numbers, such as {"class": p, ...} or [{"label": ..., "score": ...}, ...]')
+    return Output(chosen=output)
+
+
+def decode_line(cells: Sequence[str], kind: Kind | None = None) -> Output:
+    """A line of CSV: a class, a class and a number, or every class's number. A class may be written as `1.0`."""
+    if len(cells) == 1:
+        return decode(cells[0], kind)
+    items = [int(c) if _WHOLE.fullmatch(c) else unpacked(c) if (n := number(c)) is None else n for c in cells]
+    return replace(_sequence(items, kind, 0), csv_line=True)
+
+
+def is_output_key(name: str) -> bool:
+    """Whether a key, in its plain spelling, says what part of an output it holds."""
+    return name in _OWN_KEYS and name not in _ENVELOPES
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _is_list(value: object, of: type | tuple[type, ...] = object) -> bool:
+    return isinstance(value, list | tuple) and bool(value) and all(isinstance(item, of) for item in value)
+
+
+def _by_class(names: Sequence[Any], numbers: Sequence[Any], kind: Kind | None, *, ranked: bool = False) -> Output:
+    """`ranked` classes include the top one, so a lone one was chosen, however low its number."""
+    if len(names) != len(numbers):
+        raise InputError(f"{len(names)} classes have {len(numbers)} numbers")
+    if not 0 < len(names) <= MAX_CLASSES:
+        raise InputError(f"expected 1 to {MAX_CLASSES} classes, got {len(names)}")
+    if not _is_list(names, (str, int, float)):
+        raise InputError("a class is a string, a number or a boolean")
+    by_class = {_bare(name): _finite(each) for name, each in zip(names, numbers, strict=True)}
+    if len(by_class) < len(names):
+        raise InputError("names one class twice")
+    top, highest = next(iter(by_class.items()))
+    return Output(top if ranked and len(by_class) == 1 and highest <= 0.5 else None, by_class, kind=kind)
+
+
+def _finite(value: Any) -> float:
+    if (found := number(unpacked(value))) is None:
+        raise InputError("expected a finite number for each class")
+    return found
+
+
+def _bare(name: Any) -> Any:
+    return name.removeprefix(FASTTEXT_PREFIX) if isinstance(name, str) else name
+
+
+def _sequence(items: list[Any], kind: Kind | None, depth: int) -> Output:
+    if not items:
+        return Output()
+    if logprobs.are_tokens(items):
+        return _answer(logprobs.of_tokens(items), depth)
+    if _is_list(items, Mapping) and all(scored := [_scored(item) for item in items]):
+        names, numbers = zip(*filter(None, scored), strict=True)
+        if len(items) > 1 or _plain_keys(items[0]).keys() & {"label", "score"} == {"label", "score"}:
+            return _by_class(names, numbers, kind, ranked=True)
+    if len(items) == 1:
+        return decode(items[0], kind, depth)
+    first, second, *rest = items
+    if all(_is_list(pair) and len(pair) == 2 and isinstance(pair[0], str) and _is_number(pair[1]) for pair in items):
+        return _by_class([name for name, _ in items], [each for _, each in items], kind)
+    if _is_list(first, str) and _is_list(second) and not rest:  # fastText's `predict`
+        return _by_class(first, second, kind, ranked=True)
+    indexed = isinstance(first, int) and isinstance(second, float) and not kind and 0 <= second <= 1 and not rest
+    if (indexed and (first == 0 or abs(first + second - 1) > 0.02)) or (
+        isinstance(first, str) and number(first) is None and _is_number(second) and not rest
+    ):
+        return Output(chosen=_bare(first), lone=_finite(second), kind=kind)
+    if lists := [item for item in items[1:] if _is_list(item)]:  # SageMaker Autopilot: class, numbers, classes
+        numbers, *names = lists
+        if not _is_list(first) and len(names) < 2:
+            return replace(_by_class(names[0] if names else range(len(numbers)), numbers, kind), chosen=first)
+    if all(number(item) is not None for item in items):
+        return _by_class(list(range(len(items))), items, kind)
+    raise InputError("expected one example's output, such as a number for each class, but got a list of other things")
+
+
+def _plain_keys(item: Mapping[Any, Any]) -> dict[str, Any]:
+    return {plain(str(key)): value for key, value in item.items() if value is not None}
+
+
+def _scored(item: Mapping[Any, Any]) -> tuple[Any, Any] | None:
+    """The class and the number of an entry such as `{"label": ..., "score": ...}`."""
+    keyed = _plain_keys(item)
+    name = next((keyed[key] for key in _CHOSEN if key in keyed), None)
+    each = next((keyed[key] for key in ("score", *_CONFIDENCE, "probability", "prob") if key in keyed), None)
+    return (name, each) if isinstance(name, str | int | float) and number(unpacked(each)) is not None else None
+
+
+def _answer(found: tuple[str, float | None], depth: int) -> Output:
+    """A language model's text, which may itself be JSON that names the class."""
+    text, confidence = found
+    try:
+        inner = decode(text, None, depth) if isinstance(unpacked(text), Mapping | list) else Output()
+    except InputError:
+        inner = Output()
+    if inner.chosen is None and inner.by_class is None:
+        inner = Output(chosen=text)
+    if confidence is None:
+        return inner
+    stated = inner.by_class or {}  # the tokens' probabilities are surer than any that the model wrote out
+    return Output(max(stated, key=stated.__getitem__) if inner.chosen is None else inner.chosen, confidence=confidence)
+
+
+def _object(item: Mapping[Any, Any], kind: Kind | None, depth: int) -> Output:
+    given = {key: value for key, value in item.items() if value is not None}
+    keyed = {key: unpacked(value) for key, value in _plain_keys(given).items()}
+    if reply := logprobs.of_reply(keyed):
+        return _answer(reply, depth)
+    scored = _scored(given)
+    if scored and "label" in keyed and keyed.keys() & _OWN_KEYS == {"label", "score"}:  # a pipeline's top class
+        return _by_class([scored[0]], [scored[1]], kind, ranked=True)
+    if given and all(number(unpacked(value)) is not None for value in given.values()):
+        # Classes may be called `name` or `category` too.
+        names_a_class = any(key in keyed and _finite(keyed[key]).is_integer() for key in _SURELY_CHOSEN)
+        if not names_a_class and not (keyed.keys() <= _OWN_KEYS and (not kind or keyed.keys() & _NUMBERS.keys())):
+            return _by_class(list(given), list(given.values()), kind)
+
+    found = _numbers(keyed, kind, depth)
+    key = next((k for k in _CHOSEN if k in keyed and not (found.by_class and _is_list(keyed[k]) and k in _CLASSES)), "")
+    if isinstance(keyed.get(key), str | int | float) and not (key == "predictions" or _is_fraction(keyed[key])):
+        found = replace(found, chosen=_bare(keyed[key]))
+    elif key or found == Output():
+        wrapper = key or next((key for key in _WRAPPERS if key in keyed), None)
+        if wrapper is None and not (len(keyed) == 1 and isinstance(next(iter(keyed.values())), Mapping | list)):
+            raise InputError("found no class and no numbers in the output; give the path to them")
+        inner = decode(
+            keyed[wrapper] if wrapper else next(iter(keyed.values())), kind if found == Output() else None, depth
+        )
+        found = merged(found, inner)
+    confidence = next((keyed[key] for key in _CONFIDENCE if key in keyed), found.confidence)
+    if found.lone is not None and found.kind is None and number(keyed.get("predicted_label")) in (0, 1):
+        found = replace(found, kind="score")  # SageMaker's built-in two-class models
+    return replace(found, confidence=confidence)
+
+
+def _is_fraction(value: object) -> bool:
+    return isinstance(value, float) and not value.is_integer()
+
+
+def _numbers(keyed: Mapping[str, Any], kind: Kind | None, depth: int) -> Output:
+    """The numbers under an object's keys, by the classes in the list beside them if there is one."""
+    keys = [key for key in _NUMBERS if key in keyed]
+    if not keys:
+        return Output()
+    key = next((key for key in keys if isinstance(keyed[key], Mapping | list | tuple)), keys[0])
+    numbers, kind = keyed[key], _NUMBERS[key] or kind
+    names = next((keyed[key] for key in _CLASSES if _is_list(keyed.get(key))), None)
+    if names and _is_list(numbers, (str, int, float)):
+        return _by_class(names, numbers, kind, ranked=True)
+    found = decode(numbers, kind or "probabilities", depth)
+    return found if kind else replace(found, kind=None)
+
+
+def merged(first: Output, second: Output) -> Output:
+    """Two parts of one output, such as two tensors. Where both have numbers, the first's are kept."""
+    has_numbers = first.by_class is not None or (first.lone is not None and second.by_class is None)
+    numbers, other = (first, second) if has_numbers else (second, first)
+    if other.lone is not None and other.lone.is_integer() and not other.kind and other.chosen is None:
+        other = replace(other, chosen=other.lone)  # a class written as 1.0
+    return replace(
+        numbers,
+        chosen=other.chosen if numbers.chosen is None else numbers.chosen,
+        confidence=second.confidence if first.confidence is None else first.confidence,
+    )

@@ -1,0 +1,72 @@
+"""Each way in for a model's output, as a function from one output to its example."""
+
+import base64
+import json
+from types import SimpleNamespace
+
+import pandas as pd
+from pydantic import TypeAdapter, ValidationError
+
+from lingdrift import InputError, ReadOptions, Source
+from lingdrift.examples.task import Task
+from lingdrift.formats import payloads
+from lingdrift.formats.incoming import SentExample
+from lingdrift.formats.tensors import read_body
+from lingdrift.ingest.calls import examples_of
+
+_body = TypeAdapter(SentExample)
+
+
+def http(outputs, folder=None, numbers=None):
+    try:
+        return [_body.validate_json(json.dumps({"text": "t", numbers or "output": output})) for output in outputs]
+    except ValidationError as error:
+        raise InputError(str(error)) from error
+
+
+def _file(write, name):
+    def route(outputs, folder, numbers=None):
+        write(pd.DataFrame({"text": "t", "answer": pd.Series(outputs, dtype=object)}), folder / name)
+        return list(Source(folder / name, ReadOptions({"output": "answer"}, numbers=numbers)))
+
+    return route
+
+
+def _write_lines(frame, path):
+    path.write_text("".join(json.dumps(row) + "\n" for row in frame.to_dict("records")))
+
+
+def call(request, response, classes=(), **settings):
+    """Both halves of a KServe call, as bytes or as JSON."""
+    request, response = (read_body(b if isinstance(b, bytes) else json.dumps(b).encode()) for b in (request, response))
+    halves = {"request": payloads.inputs(request, settings.get("text_path")), "response": response}
+    stored = json.loads(json.dumps(halves | settings | {"id": "c", "profile": "p", "time": 1.7e9}))
+    return examples_of(stored, SimpleNamespace(name="p", task=Task(tuple(classes))), answered=True)
+
+
+def kserve(outputs, folder=None, numbers=None):
+    return call({"instances": ["t"] * len(outputs)}, {"predictions": outputs}, numbers=numbers)
+
+
+def capture(sent, answered, sent_as="text/csv", answered_as="text/csv"):
+    def side(data, kind):
+        return {"observedContentType": kind, "encoding": "CSV" if "csv" in kind else "BASE64"} | {
+            "data": data if "csv" in kind else base64.b64encode(data.encode()).decode()
+        }
+
+    sides = {"endpointInput": side(sent, sent_as), "endpointOutput": side(answered, answered_as)}
+    return {"captureData": sides, "eventMetadata": {"eventId": "e", "inferenceTime": "2026-03-02T10:00:00Z"}}
+
+
+def sagemaker(outputs, folder=None, numbers=None):
+    lines = [capture("t", json.dumps(output), answered_as="application/json") for output in outputs]
+    return list(Source(lines, ReadOptions(numbers=numbers)))
+
+
+ROUTES = {
+    "http": http,
+    "csv": _file(lambda frame, path: frame.to_csv(path, index=False), "outputs.csv"),
+    "jsonl": _file(_write_lines, "outputs.jsonl"),
+    "kserve": kserve,
+    "sagemaker": sagemaker,
+}
