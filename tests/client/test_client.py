@@ -1,10 +1,16 @@
+import json
+import re
 import subprocess
 import sys
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
 from lingdrift import Client, InputError
+from lingdrift.client import drops
 from lingdrift.client.connection import Connection
 from lingdrift.errors import UnavailableError
 from tests.support.processes import eventually, free_port, gauge, serving
@@ -81,3 +87,102 @@ client.log("After it, in each process.")
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=90)
     assert settled(http)["examples"] == 3
+
+
+class Recorder(BaseHTTPRequestHandler):
+    """Takes examples, unless they are for a profile that the server has a refusal for."""
+
+    def do_POST(self):
+        examples = json.loads(self.rfile.read(int(self.headers["content-length"])))["examples"]
+        status = max(self.server.refusals.get(example.get("profile"), 202) for example in examples)
+        self.server.examples += examples * (status == 202)
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(b'{"detail": "No."}')
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def recorder():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Recorder) as server:
+        server.examples, server.refusals, server.url = [], {}, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_children_of_multiprocessing_deliver_all_of_their_examples(recorder, tmp_path, start):
+    (script := tmp_path / "pools.py").write_text(f"""
+import concurrent.futures, multiprocessing, lingdrift
+client = lingdrift.Client({recorder.url!r}, linger=60)
+
+def work(text, own=None):
+    (own or client).log(text)
+
+if __name__ == "__main__":
+    context = multiprocessing.get_context({start!r})
+    work("parent")
+    child = context.Process(target=work, args=["process"])
+    child.start()
+    child.join()
+    with context.Pool(1) as pool:
+        pool.map(work, ["pool"] * 20)
+        pool.starmap(work, [("passed", client)] * 20)
+    with concurrent.futures.ProcessPoolExecutor(1, context) as executor:
+        list(executor.map(work, ["executor"] * 20))
+""")
+    subprocess.run([sys.executable, script], check=True, timeout=180)
+    delivered = Counter(example["text"] for example in recorder.examples)
+    assert delivered == {"parent": 1, "process": 1, "pool": 20, "passed": 20, "executor": 20}
+
+
+def test_a_profile_that_is_away_is_held_and_one_that_is_unknown_harms_no_other(recorder):
+    recorder.refusals |= {"away": 503, "unknown": 404}
+    with Client(recorder.url) as client:
+        for number in range(30):
+            client.log(str(number), profile=("away", "unknown", "here")[number % 3])
+        eventually(lambda: client.stats == (10, 10, 10))
+        del recorder.refusals["away"]
+        assert client.flush(90) and client.stats == (20, 10, 0)
+    assert [example["text"] for example in recorder.examples[10:]] == [str(number) for number in range(0, 30, 3)]
+
+
+def test_each_cause_of_drops_is_logged_once_with_its_whole_count(recorder, caplog, monkeypatch):
+    monkeypatch.setattr(drops, "_GATHER", 600)
+    recorder.refusals |= {"away": 503, "unknown": 404}
+    client = Client(recorder.url, max_pending=20)
+    for number in range(7):
+        client.log("Private words.", confidence=2 + number)
+        client.log("Private words.", profile="unknown")
+    assert client.flush(90)
+    for _ in range(25):
+        client.log("Private words.", profile="away")
+    client.close(0)
+    lines = sorted(line for line in caplog.messages if line.startswith("Dropped"))
+    causes = ["20 .* closed before", "5 .* queue was full", "7 .*confidence: expected", "7 .* refused: 404"]
+    assert [bool(re.search(cause, line)) for cause, line in zip(causes, lines, strict=True)] == [True] * 4
+    assert client.stats.dropped == 39 and "Private" not in caplog.text
+
+
+def test_drops_are_logged_without_a_flush_too(caplog, monkeypatch):
+    monkeypatch.setattr(drops, "_GATHER", 0.01)
+    with Client(f"http://127.0.0.1:{free_port()}") as client:
+        client.log("a", predicton="typo")
+        eventually(lambda: "Dropped 1 example or label because a field is not valid (predicton: unknown" in caplog.text)
+
+
+def test_it_decodes_outputs_and_leaves_a_derived_prediction_to_the_profile(recorder):
+    with Client(recorder.url) as client:
+        client.log("a", logits=np.array([0.0, np.log(3)]), model_version="v2", subject=7)
+        client.log("b", probabilities={"sequence": "b", "labels": ["x", "y"], "scores": [0.93, 0.07]})
+        client.log("c", output=np.array([0.93]))
+        assert client.flush(90)
+    sent = [{k: v for k, v in example.items() if k not in ("id", "timestamp", "text")} for example in recorder.examples]
+    assert sent == [
+        {"probabilities": pytest.approx({"0": 0.25, "1": 0.75}), "model_version": "v2", "subject": "7"},
+        {"probabilities": {"x": 0.93, "y": 0.07}},
+        {"score": 0.93},
+    ]

@@ -1,23 +1,29 @@
 """A client that can sit in a request handler."""
 
-import atexit
 import logging
 import os
-import random
 import threading
 import time
 import uuid
 from collections import deque
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple, Self
 
-from lingdrift.client.connection import Connection, KeyRefusedError
-from lingdrift.errors import InputError, LingdriftError
-from lingdrift.examples.example import Example, Label
+from pydantic import ValidationError
+
+from lingdrift.client import exits
+from lingdrift.client.connection import AllRefusedError, Connection
+from lingdrift.client.drops import Drops
+from lingdrift.errors import InputError, NoModelError, OverloadedError, UnavailableError
+from lingdrift.examples.example import Example, Label, describe
+from lingdrift.formats.cells import unpacked
+from lingdrift.formats.incoming import decoded
 
 log = logging.getLogger(__name__)
 
 _ROUTES = {"examples": "/ingest", "labels": "/labels"}
+_TURN = 1.0  # seconds for which one profile is retried before the others are tried
 _WARN_EVERY = 60.0  # seconds
 _Item = tuple[str, dict[str, Any]]
 
@@ -31,11 +37,11 @@ class ClientStats(NamedTuple):
 class Client:
     """Sends examples and labels from a background thread, in batches, retrying safely by id.
 
-    `log` and `label` never block and never raise. It may be created before a server forks.
+    `log` and `label` never block and never raise. It may be created before a server forks, or passed to a pool.
     """
 
-    _dropped: int
     _pending: int
+    _flushing: int
 
     def __init__(
         self,
@@ -58,7 +64,14 @@ class Client:
         self._reset()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._reset)
-        atexit.register(self.close)
+        self._token = uuid.uuid4().hex
+        exits.at_exit(self.close)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        url, key, timeout = self._settings
+        sizes = {"batch_size": self._batch_size, "max_pending": self._max_pending, "linger": self._linger}
+        settings = {"key": key, "profile": self._profile, "timeout": timeout} | sizes
+        return _in_this_process, (self._token, url, tuple(settings.items()))
 
     def log(self, text: str, **fields: Any) -> str:
         """Queue an example, with any of its other fields. Returns its id, for a later `label`."""
@@ -76,24 +89,25 @@ class Client:
     @property
     def stats(self) -> ClientStats:
         with self._changed:
-            return ClientStats(self._sent, self._dropped, self._pending)
+            return ClientStats(self._sent, self._drops.total, self._pending)
 
     def flush(self, timeout: float = 10.0) -> bool:
         """Wait until nothing is pending. False if the time ran out first."""
-        with self._changed:
-            return self._changed.wait_for(lambda: not self._pending, timeout)
+        flushed = self._wait(timeout)
+        self._drops.report(only_new=True)
+        return flushed
 
     def close(self, timeout: float = 5.0) -> None:
         """Send what can be sent in `timeout` seconds, and count the rest as dropped."""
-        self.flush(timeout)
+        self._wait(timeout)
         with self._changed:
-            unsent = self._pending
-            self._dropped, self._pending, self._closed = self._dropped + unsent, 0, True
-            self._items.clear()
+            if self._pending:
+                cause = "the client was closed before they could be sent"
+                self._drops.add(self._pending, f"{cause}. {self._outage}" if self._outage else cause)
+            self._pending, self._closed = 0, True
             self._changed.notify_all()
-        atexit.unregister(self.close)
-        if unsent:
-            log.warning("Closed with %d examples or labels unsent.", unsent)
+        self._drops.report()
+        exits.cancel(self.close)
 
     def __enter__(self) -> Self:
         return self
@@ -101,94 +115,136 @@ class Client:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _wait(self, timeout: float) -> bool:
+        with self._changed:
+            self._flushing += 1
+            self._changed.notify_all()
+            try:
+                return self._changed.wait_for(lambda: not self._pending, timeout)
+            finally:
+                self._flushing -= 1
+
     def _reset(self) -> None:
         """A forked child has no thread, and what was pending is its parent's to send."""
         self._changed = threading.Condition()
-        self._items: deque[_Item] = deque()
+        self._queues: dict[str, deque[_Item]] = {}  # by profile
         self._thread: threading.Thread | None = None
-        self._sent = self._dropped = self._pending = 0
+        self._drops = Drops()
+        self._outage: str | None = None
+        self._sent = self._pending = self._flushing = 0
         self._next_warning = 0.0
 
     def _queue(self, kind: str, fields: dict[str, Any]) -> None:
         try:
-            item = kind, {"profile": self._profile} | {name: _snapshot(value) for name, value in fields.items()}
+            exits.watch_this_process()
+            fields = {name: _snapshot(value) for name, value in fields.items()}
+            fields["profile"] = fields.get("profile") or self._profile
             with self._changed:
-                if self._closed or self._pending >= self._max_pending:
-                    self._dropped += 1
-                    return
-                if self._thread is None:
-                    thread = threading.Thread(target=self._run, name="lingdrift-client", daemon=True)
-                    thread.start()
-                    self._thread = thread
-                self._items.append(item)
-                self._pending += 1
-                if len(self._items) in (1, self._batch_size):
-                    self._changed.notify_all()
-        except Exception:
-            with self._changed:
-                self._dropped += 1
+                if self._closed:
+                    exits.at_exit(self.close)  # to report them
+                    self._drops.add(1, "the client had been closed")
+                elif self._pending >= self._max_pending:
+                    self._drops.add(1, f"the queue was full (max_pending={self._max_pending})")
+                else:
+                    self._start()
+                    self._queues.setdefault(str(fields["profile"]), deque()).append((kind, fields))
+                    self._pending += 1
+                    if self._pending in (1, self._batch_size):
+                        self._changed.notify_all()
+        except Exception as error:
+            self._drops.add(1, f"queueing failed with {type(error).__name__}")
+
+    def _start(self) -> None:
+        if self._thread is None:
+            thread = threading.Thread(target=self._run, name="lingdrift-client", daemon=True)
+            thread.start()
+            self._thread = thread
 
     def _run(self) -> None:
         connection = Connection(*self._settings)
-        while batch := self._next_batch():
-            valid: dict[str, list[object]] = {kind: [] for kind in _ROUTES}
-            for kind, fields in batch:
-                try:
-                    checked = (Example if kind == "examples" else Label).model_validate(fields)
-                    valid[kind].append(checked.model_dump(mode="json", exclude_defaults=True))
-                except Exception as error:
-                    self._settle(1, f"it is not valid: {error}")
-            for kind, items in valid.items():
-                self._send(connection, kind, items)
+        while turn := self._next_turn():
+            profile, items = turn
+            while items and not self._closed:
+                batch = [items.popleft() for _ in range(min(self._batch_size, len(items)))]
+                if unsent := self._send(connection, [item for each in batch if (item := self._checked(each))]):
+                    with self._changed:
+                        self._queues[profile] = deque([*unsent, *items, *self._queues.pop(profile, ())])
+                    break
         connection.close()
 
-    def _next_batch(self) -> list[_Item]:
+    def _next_turn(self) -> tuple[str, deque[_Item]] | None:
+        """All that waits for one profile. Profiles take turns, so that one that is away holds up no other."""
         with self._changed:
-            self._changed.wait_for(lambda: self._items or self._closed)
-            self._changed.wait_for(lambda: len(self._items) >= self._batch_size or self._closed, self._linger)
-            return [self._items.popleft() for _ in range(min(self._batch_size, len(self._items)))]
+            self._changed.wait_for(lambda: self._queues or self._closed)
+            self._changed.wait_for(
+                lambda: self._pending >= self._batch_size or self._flushing or self._closed, self._linger
+            )
+            return None if self._closed else (profile := next(iter(self._queues)), self._queues.pop(profile))
 
-    def _send(self, connection: Connection, kind: str, items: list[object]) -> None:
-        pause = 0.1
-        while items and not self._closed:
-            try:
-                connection.call(_ROUTES[kind], {kind: items})
-            except InputError as error:
-                if len(items) == 1 or isinstance(error, KeyRefusedError):
-                    return self._settle(len(items), str(error))
-                # A batch is refused whole, so halve it to save the good ones.
-                self._send(connection, kind, items[: len(items) // 2])
-                return self._send(connection, kind, items[len(items) // 2 :])
-            except LingdriftError as error:
-                self._warn(f"Retrying: {error}")
-                time.sleep(pause * random.uniform(0.5, 1))
-                pause = min(2.0, 2 * pause)
-            except Exception as error:
-                return self._settle(len(items), type(error).__name__)
-            else:
-                return self._settle(len(items), None)
+    def _checked(self, item: _Item) -> _Item | None:
+        kind, fields = item
+        try:
+            checked = Example.model_validate(decoded(fields)) if kind == "examples" else Label.model_validate(fields)
+            return kind, checked.model_dump(mode="json", exclude_defaults=True)
+        except ValidationError as error:
+            self._settle(1, f"a field is not valid ({describe(error.errors())})")
+        except Exception as error:
+            self._settle(1, f"a field is not valid ({_reason(error)})")
         return None
 
-    def _settle(self, count: int, problem: str | None) -> None:
-        if problem:
-            self._warn(f"Dropped {count}: {problem}")
+    def _send(self, connection: Connection, items: list[_Item]) -> list[_Item]:
+        """Returns what the service cannot take yet."""
+        parts = [[item for item in items if item[0] == kind] for kind in _ROUTES]
+        while parts := [part for part in parts if part]:
+            part = parts.pop(0)
+            kind = part[0][0]
+            try:
+                connection.call(_ROUTES[kind], {kind: [fields for _, fields in part]}, patience=_TURN)
+            except Exception as error:
+                if isinstance(error, OverloadedError | UnavailableError) and not isinstance(error, NoModelError):
+                    self._note_outage(str(error))
+                    return [item for each in (part, *parts) for item in each]
+                if len(part) > 1 and not isinstance(error, AllRefusedError):
+                    parts[:0] = part[: len(part) // 2], part[len(part) // 2 :]  # it is refused whole: save the good
+                else:
+                    self._settle(len(part), f"the service refused: {_reason(error)}")
+            else:
+                self._outage = None
+                self._settle(len(part), None)
+        return []
+
+    def _settle(self, count: int, cause: str | None) -> None:
         with self._changed:
             if not self._closed:
                 self._pending -= count
-                self._dropped += count * bool(problem)
-                self._sent += count * (not problem)
+                if cause:
+                    self._drops.add(count, cause)
+                else:
+                    self._sent += count
                 self._changed.notify_all()
 
-    def _warn(self, message: str) -> None:
+    def _note_outage(self, message: str) -> None:
+        self._outage = message
         if time.monotonic() >= self._next_warning:
             self._next_warning = time.monotonic() + _WARN_EVERY
-            log.warning("%s", message)
+            log.warning("Holding examples and labels, and retrying. %s", message)
+
+
+@cache
+def _in_this_process(token: str, url: str, settings: tuple[tuple[str, Any], ...]) -> Client:
+    """One client for all the tasks that a pool's worker is handed it with."""
+    return Client(url, **dict(settings))
+
+
+def _reason(error: Exception) -> str:
+    """Only our own messages are sure not to quote a text."""
+    return str(error).removeprefix("The service answered ") if isinstance(error, InputError) else type(error).__name__
 
 
 def _snapshot(value: Any) -> Any:
     """Plain Python values that the caller cannot change later, from arrays and tensors too."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
     if isinstance(value, Mapping):
         return {_snapshot(name): _snapshot(item) for name, item in value.items()}
-    return [_snapshot(item) for item in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return [_snapshot(item) for item in value]
+    return value if isinstance(value, str) else unpacked(value)

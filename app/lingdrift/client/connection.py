@@ -1,5 +1,6 @@
 """Requests to the service, with its refusals as errors."""
 
+import random
 import time
 from typing import Any
 
@@ -7,9 +8,11 @@ import httpx
 
 from lingdrift.errors import InputError, LingdriftError, NoModelError, OverloadedError, UnavailableError
 
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0  # seconds
 
-class KeyRefusedError(InputError):
-    """The service wants another key."""
+
+class AllRefusedError(InputError):
+    """The key, the address or the profile is wrong, so no part of the request would fare better."""
 
 
 class Connection:
@@ -21,18 +24,22 @@ class Connection:
             raise InputError(f"The URL or the key is unusable: {error}.") from error
         if self._http.base_url.scheme not in ("http", "https") or not self._http.base_url.host:
             raise InputError(f"'{url}' is not a URL such as http://127.0.0.1:8000.")
+        self._pause = _SHORTEST_PAUSE
 
     def call(self, path: str, body: object = None, *, patience: float = 0.0) -> Any:
         """POST the body, or GET if there is none. What may pass is retried for `patience` seconds."""
-        deadline, pause = time.monotonic() + patience, 0.1
+        deadline = time.monotonic() + patience
         while True:
             try:
-                return self._once(path, body)
+                reply = self._once(path, body)
             except (OverloadedError, UnavailableError) as error:
-                if isinstance(error, NoModelError) or time.monotonic() + pause > deadline:
+                if isinstance(error, NoModelError) or time.monotonic() >= deadline:
                     raise
-            time.sleep(pause)
-            pause = min(2.0, 2 * pause)
+                time.sleep(self._pause * random.uniform(0.5, 1))
+                self._pause = min(_LONGEST_PAUSE, 2 * self._pause)
+            else:
+                self._pause = _SHORTEST_PAUSE
+                return reply
 
     def close(self) -> None:
         self._http.close()
@@ -59,8 +66,8 @@ class Connection:
 def _error(status: int, code: object) -> type[LingdriftError]:
     if code == "no_model":
         return NoModelError
-    if status in (401, 403):
-        return KeyRefusedError
+    if status in (401, 403, 404, 405) or 300 <= status < 400:
+        return AllRefusedError
     if status == 429:
         return OverloadedError
     return UnavailableError if status >= 500 or status == 408 else InputError
