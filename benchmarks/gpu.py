@@ -10,11 +10,12 @@ import torch
 
 from benchmarks import peers
 from benchmarks.common import table
-from benchmarks.random_model import write_random_roberta
+from benchmarks.random_model import write_random_encoder
 from benchmarks.timing import Race
 from lingdrift import Runtime
 from lingdrift.annotate.annotation import Focus, Request
 from lingdrift.annotate.encoder import Encoder
+from lingdrift.annotate.presets import EXACT
 
 
 def compare(folder: Path, device: str, texts: int, mean_tokens: int) -> list[str]:
@@ -41,7 +42,7 @@ def main() -> None:
     parser.add_argument("--texts", type=int, default=4096)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(write_random_roberta(Path(scratch)))
+        folder = Path(write_random_encoder(Path(scratch), EXACT))
         rows = [compare(folder, args.device, args.texts, mean) for mean in (130, 30)]
     table(
         "Tokens a second", ["Mean tokens", "transformers fp32", "fp16", "lingdrift", "lingdrift / fp16", "Path"], rows

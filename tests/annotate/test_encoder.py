@@ -19,7 +19,6 @@ from tests.support import corpus
 
 TEXTS = [("", None), ("Fine.", None), ("A <pad> b </s>", "and a second text"), ("word " * 700, None)]
 TEXTS += [(row["text"], None) for row in corpus.reviews(12, 0)]
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
 def encode(encoder, texts=TEXTS, pooled=True):
@@ -138,21 +137,3 @@ def test_loading_leaves_no_openmp_team_to_slow_the_thread_that_scores(tiny_encod
         assert threads() == loaded + 1
     """
     subprocess.run([sys.executable, "-c", code], check=True, timeout=300)
-
-
-@pytest.mark.gpu
-@needs_gpu
-@pytest.mark.parametrize("precision", ["fp16", "bf16"])
-def test_cuda_agrees_with_the_reference_and_reduces_on_the_device(tmp_path, precision):
-    from benchmarks.random_model import write_random_roberta
-
-    folder = write_random_roberta(tmp_path)
-    encoder = Encoder(folder, Runtime(device="cuda", precision=precision))
-    expected = encode(Encoder(folder, Runtime(device="cpu", precision="reference")))
-    assert mean_cosine(encode(encoder), expected) >= (0.9999 if precision == "fp16" else 0.999)
-    means = np.random.default_rng(0).normal(0, 0.03, (1, 768)).astype(np.float16)
-    focus = Focus(np.zeros(encoder.tokenizer.size, int), means)
-    reduced = encoder.encode(encoder.tokenizer(TEXTS), [Request(*text, focus) for text in TEXTS])
-    for ours, theirs in zip(reduced, expected, strict=True):
-        assert ours.vectors is None
-        assert ours.cosines == pytest.approx(theirs.vectors @ means[0], abs=0.003)

@@ -9,7 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lingdrift.annotate import kernels, native
+from lingdrift.annotate import hardware, kernels, layer, native
 from lingdrift.annotate.architectures import Shape
 
 CAPABILITY = torch.backends.cpu.get_cpu_capability()
@@ -80,3 +80,16 @@ def test_kernels_compiled_from_another_version_are_not_called(monkeypatch, caplo
     monkeypatch.setattr(native, "_INTERFACE_VERSION", 0)
     assert native._library.__wrapped__() is None
     assert "Install lingdrift again" in caplog.text
+
+
+@pytest.mark.parametrize("changed", ["_reorder_linear_weight", "_linear_pointwise"])
+def test_products_go_on_if_torch_changes_a_private_call(monkeypatch, changed):
+    monkeypatch.setattr(torch.ops.mkldnn, changed, lambda: None)
+    monkeypatch.setattr(layer, "_onednn_works", layer._onednn_works.__wrapped__)
+    monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported")
+    assert layer.linear(torch.ones(2, 3), torch.ones(2))(torch.ones(1, 3)).tolist() == [[4, 4]]
+    assert not (TESTABLE and hardware.cpu_has_bf16())
+
+
+def test_flash_attention_is_not_trusted_where_it_does_not_run():
+    assert not kernels._flash_works(CPU, torch.bfloat16, 384, 12)

@@ -80,3 +80,4 @@ class Request:
     focus: Focus
     pooled: bool = False
     sentence_encoder: EncoderIdentity | None = None  # whose sentence vector is wanted: the main one's, or another's
+    windows: int = 1  # the most that a long text is read in

@@ -15,7 +15,9 @@ from lingdrift.annotate.annotation import Annotation, Focus, Request
 from lingdrift.annotate.cache import annotation_cache
 from lingdrift.annotate.fetch import find_tagger
 from lingdrift.annotate.leftovers import release_freed_memory, release_idle_threads
-from lingdrift.annotate.options import DEFAULT_ENCODER, EncoderIdentity, Runtime, usable_cpus
+from lingdrift.annotate.long_texts import in_windows
+from lingdrift.annotate.options import DEFAULT_ENCODER, EncoderIdentity, Runtime
+from lingdrift.annotate.presets import choose_preset
 from lingdrift.annotate.sentences import DEFAULT_SENTENCE_ENCODER, SentenceEncoder
 from lingdrift.errors import ModelError, ProfileError
 
@@ -30,21 +32,31 @@ _Key = tuple[str, str | None, "ref[Focus]", bool, EncoderIdentity | None]
 class Annotator:
     """Safe to share between threads, which take turns."""
 
-    def __init__(self, encoder: str, runtime: Runtime, *, revision: str | None = None, fast: bool = False) -> None:
+    def __init__(
+        self,
+        encoder: str,
+        runtime: Runtime,
+        *,
+        revision: str | None = None,
+        fast: bool = False,
+        preset: str | None = None,
+    ) -> None:
+        """The preset says how `encoder` is run."""
         from lingdrift.annotate.encoder import Encoder
         from lingdrift.annotate.tagger import Tagger
-        from lingdrift.annotate.tagger_pool import TaggerPool
+        from lingdrift.annotate.tagger_pool import TaggerPool, default_processes
 
+        self.preset = choose_preset(preset, fast=fast)
+        self.fast, self._runtime = self.preset.fast, runtime
         folder = find_tagger(runtime.tagger)
-        self.encoder = Encoder(encoder, runtime, revision=revision, fast=fast, sentences=encoder != DEFAULT_ENCODER)
+        self.encoder = Encoder(encoder, runtime, revision=revision, fast=self.fast, quantised=self.preset.quantised)
         self.tagger = Tagger(folder)
-        self.fast, self._runtime = fast, runtime
         self._sentence_encoders: dict[str, SentenceEncoder] = {}  # by fingerprint
         self.on_stage: Callable[[str, float], None] = lambda stage, seconds: None
         self.remembered_tokens = REMEMBERED_TOKENS
         processes = runtime.tagger_processes
         if processes is None:
-            processes = min(8, usable_cpus() - 1) if self.encoder.network.device.type == "cuda" else 0
+            processes = default_processes(self.encoder.network.device)
         self._taggers = TaggerPool(self.tagger, folder, processes)
         self._disk = None
         if runtime.cache:
@@ -66,6 +78,10 @@ class Annotator:
     @cached_property
     def sentence_encoder(self) -> EncoderIdentity:
         """The one for a new profile. Whoever names an encoder is asked to fetch no other."""
+        if (named := self._runtime.sentence_encoder) == self.encoder.identity.name:
+            return self.encoder.identity
+        if named:
+            return self._load_sentence_encoder(named, None)
         if self.encoder.identity.name == DEFAULT_ENCODER:
             try:
                 return self._load_sentence_encoder(DEFAULT_SENTENCE_ENCODER, None)
@@ -77,26 +93,39 @@ class Annotator:
         """Load the sentence encoder that a profile was built with. `owner` is what a refusal calls that profile."""
         if wanted is None or self._is_main(wanted) or wanted.fingerprint in self._sentence_encoders:
             return
-        if not self._load_sentence_encoder(wanted.name, wanted.revision).same_as(wanted):
-            raise ProfileError(f"{owner} was built with another version of {wanted.name}. Build it again.")
+        name = self._runtime.sentence_encoder or wanted.name
+        try:
+            found = self._load_sentence_encoder(name, wanted.revision if name == wanted.name else None)
+        except ModelError as error:
+            raise ModelError(
+                f"{owner} needs its sentence encoder, which --sentence-encoder can name. {error}"
+            ) from error
+        if not found.same_as(wanted):
+            raise ProfileError(
+                f"{owner} was built with the sentence encoder {wanted.name} ({wanted.fingerprint[:8]}), and this is "
+                f"{found.name} ({found.fingerprint[:8]}). Point --sentence-encoder at the original, or build it again."
+            )
 
     def __call__(self, requests: Sequence[Request]) -> list[Annotation]:
         """An annotation may hold more than its request asked for."""
         with self._lock:
-            keys = [(r.text, r.text_pair, ref(r.focus), r.pooled, r.sentence_encoder) for r in requests]
-            found = {key: self._recent[key] for key in keys if key in self._recent}
-            for key in found:
-                self._recent.move_to_end(key)
-            if missing := {key: request for key, request in zip(keys, requests, strict=True) if key not in found}:
-                todo = list(missing.values())
-                annotations = self._through_disk(todo) if self._disk else self._annotate(todo)
-                for key, annotation in zip(missing, self._with_sentences(todo, annotations), strict=True):
-                    found[key] = annotation
-                    self._remember(key, annotation)
-            return [found[key] for key in keys]
+            return in_windows(requests, self.encoder.tokenizer, self._recalled_or_annotated)
 
     def close(self) -> None:
         self._taggers.close()
+
+    def _recalled_or_annotated(self, requests: Sequence[Request]) -> list[Annotation]:
+        keys = [(r.text, r.text_pair, ref(r.focus), r.pooled, r.sentence_encoder) for r in requests]
+        found = {key: self._recent[key] for key in keys if key in self._recent}
+        for key in found:
+            self._recent.move_to_end(key)
+        if missing := {key: request for key, request in zip(keys, requests, strict=True) if key not in found}:
+            todo = list(missing.values())
+            annotations = self._through_disk(todo) if self._disk else self._annotate(todo)
+            for key, annotation in zip(missing, self._with_sentences(todo, annotations), strict=True):
+                found[key] = annotation
+                self._remember(key, annotation)
+        return [found[key] for key in keys]
 
     def _annotate(self, requests: Sequence[Request]) -> list[Annotation]:
         started = time.perf_counter()
@@ -143,7 +172,7 @@ class Annotator:
         return identity is not None and identity.same_as(self.encoder.identity)
 
     def _load_sentence_encoder(self, name: str, revision: str | None) -> EncoderIdentity:
-        encoder = SentenceEncoder(name, self._runtime, revision, quantised=self.fast)
+        encoder = SentenceEncoder(name, self._runtime, revision)
         with self._lock:
             return self._sentence_encoders.setdefault(encoder.identity.fingerprint, encoder).identity
 

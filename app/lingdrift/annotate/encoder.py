@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import TypeVar
@@ -18,19 +16,16 @@ from torch.nn import functional
 
 from lingdrift.annotate import packed
 from lingdrift.annotate.annotation import MAX_ITEMS, Encoding, Floats, Focus, Request, Tokens
+from lingdrift.annotate.batches import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS, Batches
 from lingdrift.annotate.fetch import find_hub_model
-from lingdrift.annotate.hardware import choose_device, choose_dtype
+from lingdrift.annotate.gpus import is_out_of_memory
+from lingdrift.annotate.hardware import choose_device, choose_dtype, choose_threads
 from lingdrift.annotate.network import Network
-from lingdrift.annotate.options import EncoderIdentity, Runtime, usable_cpus
+from lingdrift.annotate.options import EncoderIdentity, Runtime
 from lingdrift.annotate.reference import Transformers
 from lingdrift.annotate.tokenizer import Tokenizer
 from lingdrift.errors import ModelError
 
-log = logging.getLogger(__name__)
-
-CPU_BATCH_TOKENS = 1024  # its activations stay in the processor's cache
-GPU_BATCH_TOKENS = 32_768
-_MAX_THREADS = torch.get_num_threads()  # torch's own choice: physical cores, or OMP_NUM_THREADS
 _Result = TypeVar("_Result")
 
 
@@ -45,18 +40,13 @@ class Encoder:
         revision: str | None = None,
         fast: bool = False,
         quantised: bool = False,
-        sentences: bool = False,
         max_tokens: int = MAX_ITEMS,
     ) -> None:
-        """`quantised` makes int8 the automatic precision where it runs; `fast` also leaves out the top layers.
-
-        With `sentences`, each encoding also holds the text's sentence vector.
-        """
+        """`quantised` makes int8 the automatic precision where it runs; `fast` also leaves out the top layers."""
         folder, revision = find_hub_model(name, revision)
         device = choose_device(runtime.device)
-        dtype = choose_dtype(runtime.precision, device, fast=fast or quantised)
-        self._sentences = sentences
-        self.threads = runtime.threads or min(_MAX_THREADS, usable_cpus())
+        dtype = choose_dtype(runtime.precision, device, quantised=fast or quantised)
+        self.threads = choose_threads(runtime.threads)
         torch.set_num_threads(self.threads)
         try:
             config = json.loads((folder / "config.json").read_text())
@@ -75,6 +65,10 @@ class Encoder:
                 f"The encoder '{name}' does not load ({error}). Name a Hugging Face encoder such as RoBERTa or BERT; "
                 f"if the download is damaged, delete {folder}."
             ) from error
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            raise ModelError(f"The GPU has no memory for '{name}'. Free some, or pass --device cpu.") from error
         self.identity = EncoderIdentity(
             name=name if revision else str(folder.resolve()),
             revision=revision,
@@ -82,8 +76,12 @@ class Encoder:
             layers=layers,
             probe_layer=middle,
         )
-        self.batch_tokens = GPU_BATCH_TOKENS if device.type == "cuda" else CPU_BATCH_TOKENS
+        self.batches = Batches(GPU_BATCH_TOKENS if device.type == "cuda" else CPU_BATCH_TOKENS)
         self._means: WeakKeyDictionary[Focus, Tensor] = WeakKeyDictionary()
+
+    @property
+    def batch_tokens(self) -> int:
+        return self.batches.tokens
 
     def encode(self, tokens: Sequence[Tokens], requests: Sequence[Request]) -> list[Encoding]:
         return self._in_batches(tokens, lambda own: self._encode([tokens[i] for i in own], [requests[i] for i in own]))
@@ -104,41 +102,7 @@ class Encoder:
         """`run` takes the indices of one batch. The results are in the order of `tokens`."""
         if torch.get_num_threads() != self.threads:  # the setting belongs to the calling thread
             torch.set_num_threads(self.threads)
-        results: dict[int, _Result] = {}
-        for batch in self._batches(tokens):
-            results.update(zip(batch, self._run_or_split(tokens, batch, run), strict=True))
-        return [results[index] for index in range(len(tokens))]
-
-    def _batches(self, tokens: Sequence[Tokens]) -> Iterator[list[int]]:
-        """Like lengths together, for the routes that pad or attend one length at a time."""
-        left = sum(len(sequence.ids) for sequence in tokens)
-        batch: list[int] = []
-        size = 0
-        for index in sorted(range(len(tokens)), key=lambda i: len(tokens[i].ids)):
-            length = len(tokens[index].ids)
-            # A small remainder rides along, for it would run at a fraction of the speed alone.
-            if batch and size + length > self.batch_tokens and size + left > 1.25 * self.batch_tokens:
-                yield batch
-                batch, size = [], 0
-            batch.append(index)
-            size, left = size + length, left - length
-        if batch:
-            yield batch
-
-    def _run_or_split(
-        self, tokens: Sequence[Tokens], batch: list[int], run: Callable[[list[int]], list[_Result]]
-    ) -> list[_Result]:
-        try:
-            return run(batch)
-        except torch.OutOfMemoryError as error:
-            if len(batch) == 1:
-                raise ModelError("The GPU has no memory for one example. Free some, or pass --device cpu.") from error
-        # Outside the handler, whose traceback holds on to the failed attempt's tensors.
-        self.batch_tokens = min(self.batch_tokens, max(1, sum(len(tokens[i].ids) for i in batch) // 2))
-        log.warning("Out of memory; batches are now at most %d tokens.", self.batch_tokens)
-        torch.cuda.empty_cache()
-        half = len(batch) // 2
-        return [*self._run_or_split(tokens, batch[:half], run), *self._run_or_split(tokens, batch[half:], run)]
+        return self.batches.map([len(sequence.ids) for sequence in tokens], run)
 
     def _encode(self, tokens: list[Tokens], requests: list[Request]) -> list[Encoding]:
         device = self.network.device
@@ -148,7 +112,8 @@ class Encoder:
         rows = np.concatenate([chosen + start for chosen, start in zip(positions, starts, strict=False)])
         in_focus = torch.from_numpy(rows).to(device)
         pooled = any(request.pooled for request in requests)
-        whole = pooled or self._sentences
+        own = [bool(r.sentence_encoder and r.sentence_encoder.same_as(self.identity)) for r in requests]
+        whole = pooled or any(own)  # else the last layer is finished only for the tokens in focus
         middle, last, below = self.network.forward(
             tokens, torch.arange(starts[-1], device=device) if whole else in_focus
         )
@@ -157,23 +122,23 @@ class Encoder:
         unit = functional.normalize(last[in_focus].float() + below[in_focus] if whole else last.float() + below, dim=1)
         features = _segment_means(middle.float(), lengths)
         means = _segment_means((last.float() + below) / 2, lengths) if pooled else None
+        sentences = _unit_means(last, lengths) if any(own) else []
         vectors = unit.cpu().numpy() if any(request.focus.means is None for request in requests) else None
         cosines = self._cosines(unit, tokens, requests, positions)
         encodings = []
         for index, request in enumerate(requests):
-            own = slice(bounds[index], bounds[index + 1])
+            part = slice(bounds[index], bounds[index + 1])
             reduced = request.focus.means is not None
             encodings.append(
                 Encoding(
                     positions=positions[index],
-                    vectors=None if reduced or vectors is None else vectors[own],
-                    cosines=cosines[own].copy() if reduced else None,
+                    vectors=None if reduced or vectors is None else vectors[part],
+                    cosines=cosines[part].copy() if reduced else None,
                     features=features[index].copy(),
                     pooled=means[index].copy() if means is not None and request.pooled else None,
+                    sentence=sentences[index] if own[index] else None,
                 )
             )
-        if self._sentences:
-            return [replace(each, sentence=v) for each, v in zip(encodings, _unit_means(last, lengths), strict=True)]
         return encodings
 
     def _cosines(

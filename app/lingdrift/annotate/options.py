@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -44,6 +45,7 @@ class Runtime:
     encoder: str | None = None  # a name or folder; for an existing profile, where its encoder now is
     tagger: Path | None = None
     cache: Path | None = None  # keep annotations here between runs
+    sentence_encoder: str | None = None  # as `encoder`, for the one that novelty is measured with
 
 
 def usable_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
@@ -57,3 +59,22 @@ def usable_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
         if quota > 0:
             return max(1, min(cpus, math.floor(quota / period)))
     return cpus
+
+
+def free_memory_mb(cgroup: Path = Path("/sys/fs/cgroup"), meminfo: Path = Path("/proc/meminfo")) -> float:
+    """What this process could still take: the machine's, or less in a container. Infinite where it is not known."""
+    free = math.inf
+    with suppress(OSError, KeyError):
+        free = _counters(meminfo)["MemAvailable:"] * 1024
+    for folder, limit, used, cached in (
+        (cgroup, "memory.max", "memory.current", "inactive_file"),
+        (cgroup / "memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+    ):
+        with suppress(OSError, ValueError):  # no such limit
+            room = int((folder / limit).read_text()) - int((folder / used).read_text())
+            free = min(free, room + _counters(folder / "memory.stat").get(cached, 0))
+    return max(0, free) / 1e6
+
+
+def _counters(path: Path) -> dict[str, int]:
+    return {name: int(value) for name, value, *_ in map(str.split, path.read_text().splitlines())}

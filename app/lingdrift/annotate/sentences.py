@@ -9,14 +9,16 @@ from lingdrift.annotate.cache import DiskCache
 from lingdrift.annotate.options import Runtime
 
 DEFAULT_SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-_MAX_TOKENS = 128  # as in its training; this also bounds its share of the work on long texts
+MAX_TOKENS = 128  # as in its training; this also bounds its share of the work on long texts
 
 
 class SentenceEncoder:
-    def __init__(self, name: str, runtime: Runtime, revision: str | None, *, quantised: bool) -> None:
+    """In int8 whatever the preset: it adds to every example's time, and no drift score depends on it."""
+
+    def __init__(self, name: str, runtime: Runtime, revision: str | None) -> None:
         from lingdrift.annotate.encoder import Encoder
 
-        self._encoder = Encoder(name, runtime, revision=revision, max_tokens=_MAX_TOKENS, quantised=quantised)
+        self._encoder = Encoder(name, runtime, revision=revision, max_tokens=MAX_TOKENS, quantised=True)
         self.identity = self._encoder.identity
         self._disk = None
         if runtime.cache:

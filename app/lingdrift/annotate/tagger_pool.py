@@ -12,10 +12,20 @@ from pathlib import Path
 import torch
 
 from lingdrift.annotate.annotation import Words
+from lingdrift.annotate.options import free_memory_mb, usable_cpus
 from lingdrift.annotate.tagger import Tagger
 
 _SMALLEST_SHARE = 8  # texts; fewer are quicker tagged than sent
+_MOST_PROCESSES = 8
+_PROCESS_MB = 600  # spaCy imports torch, and a CUDA build of it is large
 _tagger: Tagger  # in a pool's process
+
+
+def default_processes(device: torch.device) -> int:
+    """None beside an encoder that uses every core. Beside a GPU, as many as the cores and half the memory allow."""
+    if device.type != "cuda":
+        return 0
+    return int(min(_MOST_PROCESSES, usable_cpus() - 1, free_memory_mb() / 2 / _PROCESS_MB))
 
 
 class TaggerPool:

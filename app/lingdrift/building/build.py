@@ -15,7 +15,9 @@ from typing import Any
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.classifier import Classifier
 from lingdrift.annotate.leftovers import release_freed_memory
-from lingdrift.annotate.options import DEFAULT_ENCODER, Runtime
+from lingdrift.annotate.long_texts import checked_windows
+from lingdrift.annotate.options import Runtime
+from lingdrift.annotate.presets import PresetName, choose_preset
 from lingdrift.building.fitting import Bench, Measured, calibration_of, with_outcomes
 from lingdrift.building.scan import MOST_VALIDATION, HeldOut, read_digests, scan_training, scan_validation
 from lingdrift.building.training import checkpoint_path, observe, train_shard
@@ -48,7 +50,7 @@ _UNUSED_IN_TRAINING = (*UNUSED_FIELDS, "prediction", "probabilities", "confidenc
 class BuildOptions:
     """The choices that shape a profile."""
 
-    fast: bool = False  # two thirds of the encoder's layers, in int8 where the CPU has it
+    fast: bool = False  # short for preset="fast"
     keep_case: bool = False
     lexicon: Place | None = None  # a CoNLL-U treebank that says which words are content words
     model: str | None = None  # a Hugging Face classifier to supply predictions and embeddings
@@ -56,6 +58,12 @@ class BuildOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
     positive_class: Any = None  # the class that matters, and that a lone score is the probability of
     decision_threshold: float | None = None  # on its probability, for examples that come without a prediction
+    preset: PresetName | None = None  # "exact", unless `fast` says otherwise
+    long_text_windows: int = 1  # read a text beyond 512 tokens in up to this many windows, spread over it
+
+    def __post_init__(self) -> None:
+        choose_preset(self.preset, fast=self.fast)
+        checked_windows(self.long_text_windows)
 
     def applied_to(self, task: Task) -> Task:
         """`task` with whatever these options say of it."""
@@ -190,8 +198,10 @@ class Job:
                 source.require_named_columns(*others)
             else:
                 source.require_named_columns(only=("text", "text_pair", "label", "embedding"))
-            models = annotator or Annotator(runtime.encoder or DEFAULT_ENCODER, runtime, fast=options.fast)
+            preset = choose_preset(options.preset, fast=options.fast)
+            models = annotator or Annotator(runtime.encoder or preset.encoder, runtime, preset=preset.name)
             log.info("Encoder: %s (%s).", models.encoder.identity.name, models.encoder.network.description)
+            _log_rates(models, runtime, source)
             recipe = Recipe(
                 encoder=models.encoder.identity,
                 tagger=models.tagger.identity,
@@ -201,6 +211,8 @@ class Job:
                 sentence_encoder=models.sentence_encoder,
                 positive_class=task.positive_class,
                 decision_threshold=task.threshold,
+                preset=models.preset.name,
+                long_text_windows=options.long_text_windows,
             )
             whole = Extent(recipe=recipe, corpus=corpus, model=options.model, index=1, count=1)
             try:
@@ -218,6 +230,15 @@ class Job:
 
     def finish(self, shard: Shard, out: Path) -> Profile:
         return _finish(shard, self.held_out, self.lexicon, self.annotator, self.classifier, out)
+
+
+def _log_rates(annotator: Annotator, runtime: Runtime, train: Source) -> None:
+    """It takes a second or two, so only where someone will read it."""
+    if log.isEnabledFor(logging.INFO) and runtime.precision != "reference":
+        from lingdrift.annotate.rates import examples_a_second, in_words
+
+        rates = examples_a_second(annotator, runtime.precision, [example.joined for example in islice(train, 100)])
+        log.info("Examples a second on this machine for texts like these, by --preset: about %s.", in_words(rates))
 
 
 def _finish(

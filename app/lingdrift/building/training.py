@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
-from lingdrift.annotate.annotation import Request
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.leftovers import release_freed_memory
 from lingdrift.errors import ProfileError
@@ -33,10 +32,9 @@ def observe(
 ) -> None:
     if examples:
         examples = [example.renamed(recipe.class_map) for example in (predict(examples) if predict else examples)]
-        annotations = annotator(
-            [Request(e.text, e.text_pair, annotator.everything, True, recipe.sentence_encoder) for e in examples]
-        )
-        statistics.observe(examples, annotations, recipe.keep_case)
+        for some in chunks(examples, CHUNK // recipe.long_text_windows):  # each token's vector is held meanwhile
+            annotations = annotator([recipe.request(example, annotator.everything, pooled=True) for example in some])
+            statistics.observe(some, annotations, recipe.keep_case)
 
 
 def train_shard(

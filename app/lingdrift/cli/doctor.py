@@ -3,15 +3,20 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
 import lingdrift
-from lingdrift.annotate.options import DEFAULT_ENCODER
+from lingdrift.annotate.options import DEFAULT_ENCODER, EncoderIdentity
 from lingdrift.cli.hardware import Hardware
 from lingdrift.errors import LingdriftError
 from lingdrift.ingest.settings import EngineSettings
 
+if TYPE_CHECKING:
+    from lingdrift.annotate.annotator import Annotator
+
+_SENTENCE = "The doctor will see you now."
 _Finding = tuple[str, str]  # "ok" or "note", and what
 
 
@@ -38,46 +43,76 @@ def doctor(state: EngineSettings, hardware: Hardware) -> None:
 def _device(hardware: Hardware) -> Iterator[_Finding]:
     import torch
 
-    from lingdrift.annotate import int8, native
+    from lingdrift.annotate import gpus, int8, native
     from lingdrift.annotate.hardware import choose_device, choose_dtype, cpu_has_bf16
     from lingdrift.annotate.options import usable_cpus
 
     device = choose_device(hardware.device)
-    name = torch.cuda.get_device_name(device) if device.type == "cuda" else f"{usable_cpus()} CPU cores"
+    name = f"{torch.cuda.get_device_name(device)} ({device})" if device.type == "cuda" else f"{usable_cpus()} CPU cores"
     yield "ok", f"{name}, {choose_dtype(hardware.precision, device)}, torch {torch.__version__}"
-    if device.type == "cpu" and not cpu_has_bf16():
-        remedy = "`--precision int8` or `build --fast`" if int8.works() else "`build --fast`"
-        yield "note", f"This CPU has no bf16, so the encoder runs at about half speed. Consider {remedy}."
-    if device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512" and not native.compiled():
+    if device.type == "cuda":
+        return
+    if hardware.device == "auto" and (reason := gpus.choose().reason):
+        yield "note", f"The GPU is not used. {reason}"
+    if int8.works() and not cpu_has_bf16() and hardware.precision != "int8":
+        yield "note", "This CPU has no bf16. `--precision int8` makes an exact profile quicker, without a rebuild."
+    if torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512") and not native.compiled():
         yield "note", "lingdrift was installed without a C compiler, so it is slower and has no int8."
 
 
 def _models(hardware: Hardware, profiles: Path) -> Iterator[_Finding]:
-    from lingdrift.annotate.annotation import Request
-    from lingdrift.annotate.annotator import Annotator
-    from lingdrift.annotate.fetch import find_hub_model, find_tagger
+    from lingdrift.annotate.fetch import find_tagger
     from lingdrift.profile.folder import MANIFEST
     from lingdrift.scoring.registry import ProfileRegistry
 
     yield "ok", f"tagger at {find_tagger(hardware.tagger, download=False)}"
     folders = [manifest.parent for manifest in (*profiles.glob(MANIFEST), *profiles.glob(f"[!.]*/{MANIFEST}"))]
     if not folders:
-        find_hub_model(name := hardware.encoder or DEFAULT_ENCODER, download=False)
-        annotator = Annotator(name, hardware.runtime())
-        annotator([Request("The doctor will see you now.", None, annotator.everything)])
-        yield "ok", f"{name} runs ({annotator.encoder.network.description})"
+        yield from _encoder_alone(hardware)
         yield "note", f"{profiles} holds no profile yet. Make one with `lingdrift build`."
         return
     for folder in folders:
-        encoder = lingdrift.Profile.load(folder).manifest.recipe.encoder
-        find_hub_model(
-            *((hardware.encoder, None) if hardware.encoder else (encoder.name, encoder.revision)), download=False
-        )
+        recipe = lingdrift.Profile.load(folder).manifest.recipe
+        _require_here(hardware.encoder, recipe.encoder)
+        if recipe.sentence_encoder and not recipe.sentence_encoder.same_as(recipe.encoder):
+            _require_here(hardware.sentence_encoder, recipe.sentence_encoder)
     registry = ProfileRegistry(profiles, hardware.runtime())
     yield from (("FAIL", problem) for problem in registry.problems.values())
     for name, (_, scorer) in registry.served.items():
-        if scorer and scorer.score("The doctor will see you now."):
+        if scorer and scorer.score(_SENTENCE):
             yield "ok", f"the profile {name} scores ({scorer.annotator.encoder.network.description})"
+    yield from _rates(registry.annotators[0], hardware)
+
+
+def _encoder_alone(hardware: Hardware) -> Iterator[_Finding]:
+    from lingdrift.annotate.annotation import Request
+    from lingdrift.annotate.annotator import Annotator
+    from lingdrift.annotate.fetch import find_hub_model
+
+    find_hub_model(name := hardware.encoder or DEFAULT_ENCODER, download=False)
+    annotator = Annotator(name, hardware.runtime())
+    annotator([Request(_SENTENCE, None, annotator.everything)])
+    yield "ok", f"{name} runs ({annotator.encoder.network.description})"
+    yield from _rates(annotator, hardware)
+
+
+def _require_here(named: str | None, built_with: EncoderIdentity) -> None:
+    from lingdrift.annotate.fetch import find_hub_model
+
+    name = named or built_with.name
+    find_hub_model(name, built_with.revision if name == built_with.name else None, download=False)
+
+
+def _rates(annotator: "Annotator", hardware: Hardware) -> Iterator[_Finding]:
+    from lingdrift.annotate.int8 import sample_texts
+    from lingdrift.annotate.rates import examples_a_second, in_words
+
+    sentences = sample_texts()
+    paragraphs = [" ".join(sentences[start : start + 5]) for start in range(0, len(sentences) - 4, 5)]
+    for texts in (sentences, paragraphs) if hardware.precision != "reference" else ():
+        words = sum(len(text.split()) for text in texts) / len(texts)
+        rates = in_words(examples_a_second(annotator, hardware.precision, texts))
+        yield "note", f"Examples a second for texts of {words:.0f} words, by `build --preset`: about {rates}."
 
 
 def _store(location: str) -> Iterator[_Finding]:

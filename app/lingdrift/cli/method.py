@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
+from lingdrift.annotate.long_texts import MAX_WINDOWS
+from lingdrift.annotate.presets import PresetName
 from lingdrift.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,9 +46,22 @@ class Predictions(BaseModel):
 
 
 class Method(Predictions):
-    fast: bool = Field(False, description="Two thirds of the encoder, in int8 where the CPU has it.")
+    preset: PresetName | None = Field(
+        None, description="exact (the default): the paper's scores. fast: most of RoBERTa, in int8. small: MiniLM."
+    )
+    fast: bool = Field(False, description="Short for --preset fast.")
+    long_text_windows: int = Field(
+        1, ge=1, le=MAX_WINDOWS, description="Read a text beyond 512 tokens in up to this many windows, spread over it."
+    )
     keep_case: bool = Field(False, description="Count `Good` and `good` as two words, as the paper does.")
     lexicon: Path | None = Field(None, description="A CoNLL-U treebank that says which words are content words.")
 
     def options(self, reading: "Reading") -> "BuildOptions":
-        return replace(super().options(reading), fast=self.fast, keep_case=self.keep_case, lexicon=self.lexicon)
+        return replace(
+            super().options(reading),
+            preset=self.preset,
+            fast=self.fast,
+            long_text_windows=self.long_text_windows,
+            keep_case=self.keep_case,
+            lexicon=self.lexicon,
+        )

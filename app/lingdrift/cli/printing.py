@@ -46,14 +46,15 @@ def write(path: Path, content: str) -> None:
 
 def print_summary(summary: "Summary", *, warnings: bool = True) -> None:
     out, recipe, training = console(), summary.recipe, summary.training
-    unit = "pairs" if training.pairs else "texts"
+    unit, windows = "pairs" if training.pairs else "texts", recipe.long_text_windows
     facts = {
         "Profile": f"{summary.name} ({summary.hash[:12]}), built {summary.created:%Y-%m-%d %H:%M} UTC",
         "Training": f"{training.rows:,} {unit}, {training.content_words:,} content words",
         "Validation": f"{summary.validation.rows:,} rows" if summary.validation.rows else "none",
         "Classes": ", ".join(summary.classes[:8]) + (f", ... ({len(summary.classes)})" * (len(summary.classes) > 8))
         or "none",
-        "Encoder": f"{recipe.encoder.name}, {recipe.encoder.layers} layers{' (fast mode)' * recipe.fast}",
+        "Encoder": f"{recipe.encoder.name}, {recipe.encoder.layers} layers (preset {recipe.preset})",
+        "Long texts": f"read in up to {windows} windows" if windows > 1 else "cut at 512 tokens",
         "Tagger": f"{recipe.tagger.name} {recipe.tagger.version}",
         "Usual drift": ", ".join(f"{name} {u.mean:.3g} ± {u.deviation:.2g}" for name, u in summary.drift.items()),
     }

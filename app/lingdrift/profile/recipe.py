@@ -1,11 +1,16 @@
 """Everything that a score depends on besides the text."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, model_validator
 
+from lingdrift.annotate.annotation import Focus, Request
+from lingdrift.annotate.long_texts import MAX_WINDOWS
 from lingdrift.annotate.options import EncoderIdentity, TaggerIdentity
+from lingdrift.annotate.presets import PresetName
 from lingdrift.errors import ProfileError
+from lingdrift.examples.example import Example
 from lingdrift.examples.task import Task
 
 
@@ -18,9 +23,20 @@ class Recipe(BaseModel):
     sentence_encoder: EncoderIdentity | None = None  # format 1 had none
     positive_class: str | None = None
     decision_threshold: float | None = None
+    preset: PresetName = "exact"
+    long_text_windows: int = Field(default=1, ge=1, le=MAX_WINDOWS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fast_names_a_preset(cls, given: Any) -> Any:
+        """Format 1 had only `fast`."""
+        return {"preset": "fast"} | given if isinstance(given, dict) and given.get("fast") else given
 
     def task(self, classes: Iterable[str]) -> Task:
         return Task(tuple(classes), self.positive_class, self.decision_threshold, self.class_map)
+
+    def request(self, example: Example, focus: Focus, *, pooled: bool) -> Request:
+        return Request(example.text, example.text_pair, focus, pooled, self.sentence_encoder, self.long_text_windows)
 
     def require(self, encoder: EncoderIdentity, tagger: TaggerIdentity, name: str) -> None:
         """Other models give other numbers, and those would read as drift."""
