@@ -40,7 +40,7 @@ def caching_annotator(work: Path, *, encoder: str = DEFAULT_ENCODER, fast: bool 
 
 def labelled(profile: Profile, annotator: Annotator, rows: Sequence[Row]) -> Labelled:
     examples = [Example(**{k: v for k, v in row.items() if k in Example.model_fields}) for row in rows]
-    measured = Bench(profile.reference, annotator, profile.task, profile.manifest.recipe.sentence_encoder).measure(
+    measured = Bench(profile.reference, annotator, profile.task, profile.manifest.recipe).measure(
         examples, len(rows), ""
     )
     return measured.labelled(profile.manifest.classes, profile.judges)

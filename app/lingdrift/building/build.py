@@ -271,7 +271,7 @@ def _finish(
     )
     task = held_out.task if held_out else recipe.task(corpus.labels)
     reference = Reference(tables, training.rows, recipe.keep_case)
-    bench = Bench(reference, annotator, task, recipe.sentence_encoder, classifier)
+    bench = Bench(reference, annotator, task, recipe, classifier)
     validated = bench.measure(held_out, held_out.rows, "Validation") if held_out else Measured()
     usual = validated
     if not enough:

@@ -72,7 +72,7 @@ def calibrate(
 
     with closing(annotator_for(recipe, runtime, str(path))) as annotator:
         reference = Reference(tables, old.training.rows, recipe.keep_case)
-        bench = Bench(reference, annotator, held_out.task, recipe.sentence_encoder, classifier)
+        bench = Bench(reference, annotator, held_out.task, recipe, classifier)
         validated = bench.measure(held_out, held_out.rows, "Validation")
         manifest = fitted(recipe, old.training, tables, validated, validated, held_out)
         if others and manifest.calibration:

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lingdrift.annotate.annotation import Request
 from lingdrift.annotate.annotator import Annotator
-from lingdrift.annotate.options import EncoderIdentity
 from lingdrift.building.training import Predict
 from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate import band
@@ -23,6 +21,7 @@ from lingdrift.examples.example import Example
 from lingdrift.examples.limits import MAX_CLASSES
 from lingdrift.examples.task import Task
 from lingdrift.profile.profile import Reference, Validation
+from lingdrift.profile.recipe import Recipe
 from lingdrift.scoring.measure import measure
 from lingdrift.scoring.progress import chunks, tracked
 from lingdrift.stats.ranking import auc
@@ -95,7 +94,7 @@ class Bench:
     reference: Reference
     annotator: Annotator
     task: Task
-    sentence_encoder: EncoderIdentity | None
+    recipe: Recipe
     predict: Predict | None = None
 
     def measure(self, examples: Iterable[Example], total: int, description: str) -> Measured:
@@ -103,9 +102,7 @@ class Bench:
         measured = Measured()
         for chunk in tracked(chunks(examples), total, description):
             chunk = [self.task.decided(example) for example in (self.predict(chunk) if self.predict else chunk)]
-            annotations = self.annotator(
-                [Request(e.text, e.text_pair, focus, True, self.sentence_encoder) for e in chunk]
-            )
+            annotations = self.annotator([self.recipe.request(example, focus, pooled=True) for example in chunk])
             measured.batches.append(Vectors.of(annotations))
             for example, annotation in zip(chunk, annotations, strict=True):
                 own = measure(self.reference, example, annotation, baselines=True)

@@ -25,8 +25,9 @@ def five_grams(words: Words) -> tuple[Ints, Ints]:
     if not words.forms:
         return np.zeros((0, ORDER), int), np.zeros(0, int)
     after = np.flatnonzero(words.ends_sentence) + 1
-    items = np.insert(words.tags, after, SEP)[:MAX_ITEMS]
-    owners = np.insert(np.arange(len(words.tags)), after, after - 1)[:MAX_ITEMS]
+    most = MAX_ITEMS if len(words.tags) <= MAX_ITEMS else None  # only a text that was read in windows has more words
+    items = np.insert(words.tags, after, SEP)[:most]
+    owners = np.insert(np.arange(len(words.tags)), after, after - 1)[:most]
     return sliding_window_view(np.concatenate([[SEP] * (ORDER - 1), items]), ORDER), owners
 
 

@@ -62,7 +62,7 @@ def backtest(
     trials, lengths = {}, []
     with closing(annotator_for(recipe, runtime, profile.name)) as annotator:
         for name, source in sources.items():
-            bench = Bench(profile.reference, annotator, tasks[name], recipe.sentence_encoder, classifier)
+            bench = Bench(profile.reference, annotator, tasks[name], recipe, classifier)
             measured = bench.measure(source, censuses[name].rows, name)
             rows = measured.labelled(profile.manifest.classes, profile.judges)
             known = ~np.isnan(rows.correct)

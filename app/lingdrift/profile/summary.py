@@ -5,6 +5,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from lingdrift.annotate.presets import PRESETS
 from lingdrift.estimate.calibration import FEWEST_ERRORS, FEWEST_ROWS, Calibration
 from lingdrift.estimate.judges.probe import Probe
 from lingdrift.estimate.linguistic import AMPLE_ERRORS, AMPLE_ROWS
@@ -39,6 +40,7 @@ class Summary(BaseModel):
 def inspect(profile: Profile | str | os.PathLike[str]) -> Summary:
     profile = profile if isinstance(profile, Profile) else Profile.load(profile)
     manifest, calibration = profile.manifest, profile.manifest.calibration
+    trust = _trust(calibration) if calibration else ["This profile measures drift. It does not estimate accuracy."]
     return Summary(
         name=profile.name,
         hash=profile.hash,
@@ -52,7 +54,7 @@ def inspect(profile: Profile | str | os.PathLike[str]) -> Summary:
         drift={name: Usual(mean=s.mean, deviation=s.deviation) for name, s in manifest.normal.drift.items()},
         estimators=calibration.tiers if calibration else [],
         auc=calibration.auc if calibration else {},
-        trust=_trust(calibration) if calibration else ["This profile measures drift. It does not estimate accuracy."],
+        trust=[*trust, caveat] if (caveat := PRESETS[manifest.recipe.preset].caveat) else trust,
         warnings=_warnings(manifest, Probe.name in profile.judges),
     )
 

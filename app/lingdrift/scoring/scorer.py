@@ -45,9 +45,9 @@ class Scored:
 def annotator_for(recipe: Recipe, runtime: Runtime, name: str) -> Annotator:
     """The recipe's models, checked to be the same ones. `name` is what a refusal calls the recipe's owner."""
     if runtime.encoder and runtime.encoder != recipe.encoder.name:
-        annotator = Annotator(runtime.encoder, runtime, fast=recipe.fast)
+        annotator = Annotator(runtime.encoder, runtime, preset=recipe.preset)
     else:
-        annotator = Annotator(recipe.encoder.name, runtime, revision=recipe.encoder.revision, fast=recipe.fast)
+        annotator = Annotator(recipe.encoder.name, runtime, revision=recipe.encoder.revision, preset=recipe.preset)
     recipe.require(annotator.encoder.identity, annotator.tagger.identity, name)
     annotator.prepare(recipe.sentence_encoder, name)
     return annotator
@@ -83,8 +83,7 @@ class Scorer:
         return self.interpret(examples, self.annotator([self.request(example) for example in examples]), marks=marks)
 
     def request(self, example: Example) -> Request:
-        sentence_encoder = self.profile.manifest.recipe.sentence_encoder
-        return Request(example.text, example.text_pair, self._focus, example.baselines, sentence_encoder)
+        return self.profile.manifest.recipe.request(example, self._focus, pooled=example.baselines)
 
     def evidence(
         self, examples: Sequence[Example], annotations: Sequence[Annotation]
