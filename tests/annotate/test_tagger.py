@@ -70,7 +70,7 @@ def test_a_pool_tags_alike_and_outlives_a_dead_process(annotator):
 
 
 def test_the_cache_on_disk_spares_the_models(tiny_encoder, tmp_path, monkeypatch):
-    first, second = (Annotator(tiny_encoder, Runtime(cache=tmp_path)) for _ in range(2))
+    first, second = (Annotator(tiny_encoder, Runtime(cache=place)) for place in (tmp_path, str(tmp_path)))
     (fresh,) = first([Request("A great film.", "Truly.", first.everything)])
     monkeypatch.delattr(second, "encoder")
     (kept,) = second([Request("A great film.", "Truly.", first.everything)])

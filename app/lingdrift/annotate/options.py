@@ -3,11 +3,11 @@
 import math
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
 Precision = Literal["auto", "fp32", "bf16", "fp16", "int8", "reference"]
@@ -38,14 +38,33 @@ class TaggerIdentity(BaseModel):
 class Runtime:
     """How and where the models run. No choice here moves a drift score by more than rounding."""
 
-    device: str = "auto"
-    precision: Precision = "auto"
-    threads: int | None = None
-    tagger_processes: int | None = None
-    encoder: str | None = None  # a name or folder; for an existing profile, where its encoder now is
-    tagger: Path | None = None
-    cache: Path | None = None  # keep annotations here between runs
-    sentence_encoder: str | None = None  # as `encoder`, for the one that novelty is measured with
+    device: str = field(default="auto", metadata={"help": "auto, cpu, cuda or cuda:N."})
+    precision: Precision = field(
+        default="auto", metadata={"help": "auto, bf16, fp16, fp32, int8; or reference: plain transformers."}
+    )
+    threads: Annotated[int | None, Field(ge=1, le=1024)] = field(
+        default=None, metadata={"help": "Default: the cores that this process may use."}
+    )
+    tagger_processes: Annotated[int | None, Field(ge=0, le=256)] = field(
+        default=None, metadata={"help": "Default: with a GPU up to 8, as cores and memory allow; else none."}
+    )
+    # For an existing profile, an encoder's name or folder says where that profile's encoder now is.
+    encoder: str | None = field(
+        default=None, metadata={"help": "A Hugging Face name or folder. Default: the profile's, or the preset's."}
+    )
+    tagger: Path | None = field(default=None, metadata={"help": "A folder with spaCy's en_core_web_sm."})
+    cache: Path | None = field(
+        default=None, metadata={"help": "Keep annotations in this folder, so that a repeat run is quick."}
+    )
+    sentence_encoder: str | None = field(
+        default=None, metadata={"help": "As --encoder, for novelty. Default: the profile's, or MiniLM."}
+    )
+
+    def __post_init__(self) -> None:
+        """A place may be given as a str or as a path."""
+        for name, kind in (("encoder", str), ("sentence_encoder", str), ("tagger", Path), ("cache", Path)):
+            if place := getattr(self, name):
+                object.__setattr__(self, name, kind(place))
 
 
 def usable_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
