@@ -1,10 +1,11 @@
-"""The same encoder in other runtimes, with length-sorted batches, and the bare matrix products."""
+"""The same encoder in other runtimes, with length-sorted batches."""
 
 import importlib.util
+import logging
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,11 @@ import transformers
 
 from lingdrift.annotate.annotation import Tokens
 from lingdrift.annotate.hardware import cpu_has_bf16
-from lingdrift.annotate.layer import linear
+from lingdrift.annotate.int8 import has_vnni
 
-Runner = Callable[[Sequence[Tokens]], object]
-_SHAPES = ((2304, 768), (768, 768), (3072, 768), (768, 3072))
-_LAYERS = 12
+Inputs = dict[str, np.ndarray]
+Runner = Callable[[Inputs], np.ndarray]  # the sum of the last two layers, for one padded batch
+_PACKAGES = ("nncf", "onnx", "onnxruntime", "onnxscript", "openvino")
 
 
 class _LastTwoLayers(torch.nn.Module):
@@ -31,37 +32,45 @@ class _LastTwoLayers(torch.nn.Module):
         return states[-1] + states[-2]
 
 
-def _sorted_batches(tokens: Sequence[Tokens], size: int) -> Iterator[dict[str, np.ndarray]]:
+def sorted_batches(tokens: Sequence[Tokens], size: int) -> Iterator[Inputs]:
     ordered = sorted((each.ids for each in tokens), key=len)
     for start in range(0, len(ordered), size):
         batch = ordered[start : start + size]
         ids = np.array([np.pad(each, (0, len(batch[-1]) - len(each)), constant_values=1) for each in batch])
-        yield {"ids": ids, "mask": (ids != 1).astype(np.int64)}
+        mask = np.arange(ids.shape[1]) < np.array([[len(each)] for each in batch])
+        yield {"ids": ids, "mask": mask.astype(np.int64)}
 
 
-def plain_transformers(folder: Path, device: str = "cpu", dtype: torch.dtype = torch.float32, batch: int = 8) -> Runner:
+def plain_transformers(
+    folder: Path, device: str = "cpu", dtype: torch.dtype = torch.float32
+) -> Callable[[Inputs], torch.Tensor]:
     model = _LastTwoLayers(folder).to(device, dtype).eval()
 
     @torch.inference_mode()
-    def run(tokens: Sequence[Tokens]) -> None:
-        for inputs in _sorted_batches(tokens, batch):
-            model(*(torch.from_numpy(each).to(device) for each in inputs.values())).sum().item()
+    def run(inputs: Inputs) -> torch.Tensor:
+        result: torch.Tensor = model(*(torch.from_numpy(each).to(device) for each in inputs.values()))
+        return result
 
     return run
 
 
-def other_runtimes(folder: Path, work: Path, threads: int) -> dict[str, Runner]:
-    if not all(map(importlib.util.find_spec, ("onnxruntime", "onnxscript", "openvino"))):
+def other_runtimes(folder: Path, work: Path, threads: int, calibration: Sequence[Inputs]) -> dict[str, Runner]:
+    """Each in floating point, and in int8 as its makers advise for transformers. `work` keeps the converted models."""
+    if not all(map(importlib.util.find_spec, _PACKAGES)):
         print("Leaving out ONNX Runtime and OpenVINO: install the `peers` extra.")
         return {}
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import onnxruntime
-    import openvino
+    work.mkdir(parents=True, exist_ok=True)
+    if not (path := work / "model.onnx").exists():
+        _export(folder, path)
+    return _onnx_runtime(path, threads) | _openvino(path, threads, calibration)
 
-    if not (path := work / "roberta.onnx").exists():
-        ids, free = torch.full((2, 9), 5), {0: "batch", 1: "length"}
-        shapes = {"ids": free, "mask": free}
+
+def _export(folder: Path, path: Path) -> None:
+    ids, free = torch.full((2, 9), 5), {0: "batch", 1: "length"}
+    shapes = {"ids": free, "mask": free}
+    with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             _LastTwoLayers(folder).eval(),
             (ids, torch.ones_like(ids)),
@@ -70,28 +79,43 @@ def other_runtimes(folder: Path, work: Path, threads: int) -> dict[str, Runner]:
             dynamic_shapes=shapes,
             verbose=False,
         )
+
+
+def _onnx_runtime(path: Path, threads: int) -> dict[str, Runner]:
+    import onnx
+    import onnxruntime
+    from onnxruntime.quantization import quantize_dynamic
+
+    # Without VNNI its sums saturate unless the weights keep to seven bits.
+    if not (quantised := path.with_name(f"int8-{8 if has_vnni() else 7}.onnx")).exists():
+        model = onnx.load(path)
+        del model.graph.value_info[:]  # the quantiser infers the shapes again, and fails on any that it was given
+        quantize_dynamic(model, quantised, ["MatMul"], per_channel=True, reduce_range=not has_vnni())
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+    def runner(file: Path) -> Runner:
+        session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+        return lambda inputs: session.run(None, inputs)[0]
+
+    return {"ONNX Runtime fp32": runner(path), "ONNX Runtime int8": runner(quantised)}
+
+
+def _openvino(path: Path, threads: int, calibration: Sequence[Inputs]) -> dict[str, Runner]:
+    import nncf
+    import openvino
+
+    core = openvino.Core()
+    if not (quantised := path.with_name("int8.xml")).exists():
+        nncf.set_log_level(logging.ERROR)
+        sample, kind = nncf.Dataset(calibration), nncf.ModelType.TRANSFORMER
+        model = nncf.quantize(core.read_model(path), sample, model_type=kind, subset_size=len(calibration))
+        openvino.save_model(model, quantised, compress_to_fp16=False)
     precision = "bf16" if cpu_has_bf16() else "f32"
     hints = {"INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": threads, "PERFORMANCE_HINT": "LATENCY"}
-    compiled = openvino.Core().compile_model(path, "CPU", hints)
-    return {
-        "ONNX Runtime fp32": lambda tokens: [session.run(None, inputs) for inputs in _sorted_batches(tokens, 8)],
-        f"OpenVINO {precision}": lambda tokens: [
-            compiled(each, share_outputs=True) for each in _sorted_batches(tokens, 8)
-        ],
-    }
 
+    def runner(file: Path) -> Runner:
+        compiled = core.compile_model(file, "CPU", hints)
+        return lambda inputs: compiled(inputs, share_outputs=True)[0]
 
-def matrix_products(rows: int = 1024) -> Runner:
-    """Every token through every layer's four products, with one layer's weights staying in cache."""
-    draw = partial(torch.randn, dtype=torch.bfloat16 if cpu_has_bf16() else torch.float32)
-    products = [(linear(draw(shape), draw(shape[0])), draw(rows, shape[1])) for shape in _SHAPES]
-
-    def run(tokens: Sequence[Tokens]) -> None:
-        for _ in range(round(_LAYERS * sum(len(each.ids) for each in tokens) / rows)):
-            for product, x in products:
-                product(x)
-
-    return run
+    return {f"OpenVINO {precision}": runner(path), "OpenVINO int8": runner(quantised)}

@@ -1,147 +1,133 @@
-"""Speed and memory: the encoder beside its peers, the whole pipeline, the service under load, and builds.
+"""Speed and memory: the presets' pipelines, an encoder beside its peers, number formats, the service, and builds.
 
-Run it on an otherwise idle machine.
+Run it on an otherwise idle machine, or with --cpu-time.
 """
 
 import argparse
-import random
+import os
 import shutil
+import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import spacy
 import transformers
-from spacy.language import Language
 
 import lingdrift
 from benchmarks import growth, peers, serving
-from benchmarks.common import Row, arguments, caching_annotator, domains_in, read, table
+from benchmarks.common import Row, arguments, table
 from benchmarks.timing import Race
+from benchmarks.workload import KINDS, Workload
 from lingdrift.annotate import int8
-from lingdrift.annotate.annotation import Request
+from lingdrift.annotate.annotation import Focus, Request
 from lingdrift.annotate.fetch import find_hub_model, find_tagger
 from lingdrift.annotate.hardware import cpu_has_bf16
-from lingdrift.annotate.options import DEFAULT_ENCODER, Precision
-from lingdrift.monitor.monitor import Monitor
-from lingdrift.monitor.policy import Policy
-from lingdrift.store.interface import open_store
+from lingdrift.annotate.presets import EXACT, PRESETS
+from lingdrift.annotate.rates import examples_a_second
+from lingdrift.annotate.sentences import DEFAULT_SENTENCE_ENCODER, SentenceEncoder
+from lingdrift.estimate.judges.judge import Vectors
 
-KINDS = {"Reviews": ("books", 48), "Sentences": ("MR", 192)}  # a domain, and texts in a round
-PLAIN = "transformers fp32"
-
-
-class Workload:
-    """A profile of one domain, and real texts that it has not seen."""
-
-    def __init__(self, args: argparse.Namespace, kind: str) -> None:
-        domain, self.size = KINDS[kind]
-        self.path, texts = args.work / "speed" / domain / "exact", domains_in(args.data / "frozen" / "texts")
-        for fast in (False, True):
-            if not (path := self.path.with_name("fast") if fast else self.path).exists():
-                draw = random.Random(0)  # the predictions only have to exercise the estimators
-                validation = [
-                    row | {"probabilities": self.output(row["label"], draw)} for row in texts[domain][1100:1500]
-                ]
-                lingdrift.build(
-                    texts[domain][:1100], validation, out=path, annotator=caching_annotator(args.work, fast=fast)
-                )
-        rest = read(args.data / "reviews_by_category" / "dvd.jsonl.gz") if kind == "Reviews" else texts["sst2"]
-        draw = random.Random(1)
-        self.rows: list[Row] = [
-            {"text": " ".join(row["text"].split()[:200]), "probabilities": self.output(row["label"], draw)}
-            for row in draw.sample(rest, len(rest))
-        ]
-
-    @staticmethod
-    def output(label: str, draw: random.Random) -> dict[str, float]:
-        p = draw.betavariate(4, 1.5)
-        return {label: p, "positive" if label == "negative" else "negative": 1 - p}
-
-    def scorer(self, *, fast: bool = False, runtime: lingdrift.Runtime | None = None) -> lingdrift.Scorer:
-        scorer = lingdrift.load(self.path.with_name("fast") if fast else self.path, runtime)
-        scorer.annotator.remembered_tokens = 0
-        return scorer
-
-    def other_precisions(self) -> dict[str, lingdrift.Scorer]:
-        """Those that this CPU has, besides the one that it chooses."""
-        offered: dict[Precision, bool] = {"fp32": cpu_has_bf16(), "int8": int8.works()}
-        return {name: self.scorer(runtime=lingdrift.Runtime(precision=name)) for name, has in offered.items() if has}
+PLAIN = "transformers fp32 RoBERTa and spaCy"
+FAITHFUL = 0.999  # mean cosine of token vectors to fp32's
+# For oneDNN (and so OpenVINO), torch and our kernels, and the BLAS libraries of transformers and numpy.
+# ONNX Runtime has no such setting.
+HELD_TO_AVX2 = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
+Column = dict[str, str]
 
 
-def encoder_and_pipeline(args: argparse.Namespace, workloads: dict[str, Workload]) -> None:
-    folder = find_hub_model(DEFAULT_ENCODER)[0]
+def pipelines(args: argparse.Namespace, workload: Workload) -> Column:
+    rows = _unlabelled(workload.sample(args.batches))
+    texts, examples = [row["text"] for row in rows], [lingdrift.Example.model_validate(row) for row in rows]
+    scorers = {name: workload.scorer(name) for name in PRESETS}
+    exact, small = scorers["exact"], scorers["small"]
     nlp = spacy.load(find_tagger(), exclude=["parser", "ner", "lemmatizer"])
     nlp.add_pipe("sentencizer")
-    threads = next(iter(workloads.values())).scorer().annotator.encoder.threads
-    runners = {PLAIN: peers.plain_transformers(folder), **peers.other_runtimes(folder, args.work, threads)}
-    runners["Matrix products alone"] = peers.matrix_products()
-    columns = {kind: _race(workload, runners, nlp, args.rounds) for kind, workload in workloads.items()}
-    names = next(iter(columns.values()))
-    table("Tokens a second, and ratios", ["", *columns], [[n, *(c[n] for c in columns.values())] for n in names])
-
-
-def _race(workload: Workload, runners: dict[str, peers.Runner], nlp: Language, rounds: int) -> dict[str, str]:
-    rows = workload.rows[: workload.size]
-    texts, examples = [row["text"] for row in rows], [lingdrift.Example.model_validate(row) for row in rows]
-    tuned, fast = workload.scorer(), workload.scorer(fast=True)
-    tokens = tuned.annotator.encoder.tokenizer([(text, None) for text in texts])
-
-    def encoding(scorer: lingdrift.Scorer) -> Callable[[int], object]:
-        return lambda _: scorer.annotator.encoder.encode(tokens, [scorer.request(example) for example in examples])
-
-    def running(runner: peers.Runner) -> Callable[[int], object]:
-        return lambda _: runner(tokens)
-
-    with tempfile.TemporaryDirectory() as scratch:
-        monitor = Monitor(tuned.profile, open_store(f"{scratch}/state.db"), Policy())
-        annotations = tuned.annotator([tuned.request(example) for example in examples])
-        race = Race(
-            {name: running(runner) for name, runner in runners.items()}
-            | {
-                "lingdrift": encoding(tuned),
-                **{f"lingdrift {name}": encoding(scorer) for name, scorer in workload.other_precisions().items()},
-                "Whole pipeline": lambda _: list(tuned.pipe(rows)),
-                "Whole pipeline, fast mode": lambda _: list(fast.pipe(rows)),
-                "spaCy": lambda _: list(nlp.pipe(texts)),
-                "marks": lambda _: monitor.record(tuned.interpret(examples, annotations, marks=True)),
-                "no marks": lambda _: monitor.record(tuned.interpret(examples, annotations, marks=False)),
-            },
-            rounds,
-        )
-    seconds, count = race.seconds, sum(len(each.ids) for each in tokens)
-    seconds["plain"] = [a + b for a, b in zip(seconds[PLAIN], seconds.pop("spaCy"), strict=True)]
-    marks = min(seconds.pop("marks")) - min(seconds.pop("no marks"))
-    found = {"Mean tokens a text": f"{count / len(rows):.0f}"}
-    found |= {name: f"{race.rate(name, count):,.0f}" for name in seconds if name != "plain"}
-    best = max((name for name in runners if name != "Matrix products alone"), key=lambda name: race.rate(name, 1))
-    ratios = {
-        f"Encoder / {PLAIN}": ("lingdrift", PLAIN),
-        "Encoder / the fastest peer": ("lingdrift", best),
-        "Encoder / matrix products alone": ("lingdrift", "Matrix products alone"),
-        "fp32 path / ONNX Runtime fp32": ("lingdrift fp32" if cpu_has_bf16() else "lingdrift", "ONNX Runtime fp32"),
-        "Fast mode / the whole pipeline": ("Whole pipeline, fast mode", "Whole pipeline"),
-        f"Pipeline / {PLAIN} and spaCy": ("Whole pipeline", "plain"),
-        "Fast mode / the same": ("Whole pipeline, fast mode", "plain"),
+    roberta = peers.plain_transformers(find_hub_model(EXACT.encoder)[0])
+    second = SentenceEncoder(DEFAULT_SENTENCE_ENCODER, workload.runtime, None)
+    requests = [small.request(example) for example in examples]
+    annotations, tokenise = small.annotator(requests), partial(exact.annotator.encoder.tokenizer, _alone(texts))
+    small_tokens = [annotation.tokens for annotation in annotations]
+    steps: dict[str, Callable[[], object]] = {
+        PLAIN: lambda: (list(nlp.pipe(texts)), list(map(roberta, peers.sorted_batches(tokenise(), workload.batch)))),
+        **{name: partial(lambda scorer: list(scorer.pipe(rows)), scorer) for name, scorer in scorers.items()},
+        "novelty": lambda: (second(requests), small.profile.judges(Vectors.of(annotations))),
+        "encoder": lambda: small.annotator.encoder.encode(small_tokens, requests),
+        "tagger": lambda: small.annotator.tagger(texts),
+        "scoring": lambda: small.interpret(examples, annotations, marks=False),
     }
-    found |= {title: f"{race.ratio(*pair):.2f}" for title, pair in ratios.items() if pair[1] in seconds}
-    return found | {"Window explanations' share of the time": f"{marks * race.rate('Whole pipeline', 1):.1%}"}
+    race = _race(steps, args, workload)
+    foretold = examples_a_second(small.annotator, "auto", texts)
+    return {
+        "RoBERTa's tokens a text": f"{sum(len(each.ids) for each in tokenise()) / len(rows):.0f}",
+        **{f"{name}, examples a second": f"{race.rate(name, len(rows)):.1f}" for name in (PLAIN, *PRESETS)},
+        "What `build` would foretell": ", ".join(f"{rate:.1f}" for rate in foretold.values()),
+        **{f"{name} / {PLAIN}": f"{race.ratio(name, PLAIN):.2f}" for name in PRESETS},
+        "fast / exact": f"{race.ratio('fast', 'exact'):.2f}",
+        **{
+            f"{name}: time with the sentence encoder and judges / without": (
+                f"{1 / (1 - race.ratio(name, 'novelty')):.2f}"
+            )
+            for name in ("exact", "fast")
+        },
+        **{f"small: the {s}'s share of the time": f"{race.ratio('small', s):.0%}" for s in ("encoder", "tagger")},
+        "small: scoring's share of the time": f"{race.ratio('small', 'scoring'):.0%}",
+        "small runs on": small.annotator.encoder.network.description,
+    }
 
 
-def fidelity(workloads: dict[str, Workload]) -> None:
+def beside_peers(args: argparse.Namespace, workload: Workload) -> Column:
+    """Everyone gives every token's vector. In real use ours also skips part of the last layer."""
+    encoder = workload.scorer(args.preset).annotator.encoder
+    folder = find_hub_model(encoder.identity.name)[0]
+    texts = [row["text"] for row in workload.sample(args.batches)]
+    tokens = sorted(encoder.tokenizer(_alone(texts)), key=lambda each: len(each.ids))
+    batches = list(peers.sorted_batches(tokens, workload.batch))
+    calibration = peers.sorted_batches(encoder.tokenizer(_alone([row["text"] for row in workload.rows[:16]])), 1)
+    plain = peers.plain_transformers(folder)
+    runners: dict[str, peers.Runner] = {"transformers fp32": lambda inputs: plain(inputs).numpy()}
+    runners |= peers.other_runtimes(folder, args.work / "peers" / args.preset, encoder.threads, list(calibration))
+    requests = [Request("", None, Focus(np.zeros(encoder.tokenizer.size, int)))] * len(tokens)
+
+    def vectors(runner: peers.Runner) -> np.ndarray:
+        found = np.concatenate([runner(inputs)[inputs["mask"] == 1] for inputs in batches])
+        return np.asarray(found / np.linalg.norm(found, axis=1, keepdims=True))
+
+    found = {name: vectors(runner) for name, runner in runners.items()}
+    found["lingdrift"] = np.concatenate([e.vectors for e in encoder.encode(tokens, requests) if e.vectors is not None])
+    cosines = {name: (own * found["transformers fp32"]).sum(1).mean(dtype=float) for name, own in found.items()}
+    steps = {name: partial(lambda runner: list(map(runner, batches)), runner) for name, runner in runners.items()}
+    race = _race({**steps, "lingdrift": lambda: encoder.encode(tokens, requests)}, args, workload)
+    column = {}
+    for name, own in found.items():
+        column[f"{name}: tokens a second"] = f"{race.rate(name, len(own)):,.0f}"
+        column[f"{name}: token cosine"] = f"{cosines[name]:.5f}"
+    for title, least in ((f"the fastest peer with a cosine of {FAITHFUL}", FAITHFUL), ("the fastest of all", -1)):
+        ratios = [race.ratio("lingdrift", name) for name in runners if cosines[name] >= least]
+        column[f"lingdrift / {title}"] = f"{min(ratios):.2f}"
+    return column
+
+
+def fidelity(args: argparse.Namespace, workload: Workload) -> Column:
     """What each number format does to token vectors and to semantic drift, against plain transformers."""
-    lines = []
-    for kind, workload in workloads.items():
-        rows = workload.rows[: 2 * workload.size]
-        vectors, scores = _semantics(workload.scorer(runtime=lingdrift.Runtime(precision="reference")), rows)
-        for scorer in (workload.scorer(), *workload.other_precisions().values()):
-            ours, drift = _semantics(scorer, rows)
-            cosine, gaps = (ours * vectors).sum(1).mean(dtype=float), drift - scores
-            figures = (cosine, np.nanmean(gaps), np.nanmax(np.abs(gaps)), np.nanstd(scores))
-            lines.append([f"{kind}: {scorer.annotator.encoder.network.description}", *(f"{x:.5f}" for x in figures)])
-    table("Against fp32", ["", "Token cosine", "Drift: mean change", "Largest change", "Spread of the score"], lines)
+    rows, column = workload.sample(args.batches), {}
+    for preset in PRESETS:
+        vectors, scores = _semantics(workload.scorer(preset, "reference"), rows)
+        for precision in ["bf16"] * cpu_has_bf16() + ["int8"] * int8.works():
+            ours, drift = _semantics(workload.scorer(preset, precision), rows)
+            name, gaps = f"{preset} in {precision}", drift - scores
+            column[f"{name}: token cosine"] = f"{(ours * vectors).sum(1).mean(dtype=float):.5f}"
+            column[f"{name}: mean change in semantic drift"] = f"{np.nanmean(gaps):.5f}"
+            column[f"{name}: largest change"] = f"{np.nanmax(np.abs(gaps)):.5f}"
+        column[f"{preset}: spread of semantic drift between texts"] = f"{np.nanstd(scores):.3f}"
+    return column
 
 
 def _semantics(scorer: lingdrift.Scorer, rows: list[Row]) -> tuple[np.ndarray, np.ndarray]:
@@ -151,37 +137,54 @@ def _semantics(scorer: lingdrift.Scorer, rows: list[Row]) -> tuple[np.ndarray, n
     return np.concatenate(vectors), np.array(scores, dtype=float)
 
 
-def service(args: argparse.Namespace, workloads: dict[str, Workload]) -> None:
-    columns = {}
-    for kind, workload in workloads.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            shutil.copytree(workload.path, Path(scratch, "first"))
-            scorer = workload.scorer(runtime=lingdrift.Runtime(precision=args.precision))
-            columns[kind] = serving.measure(Path(scratch), args.precision, scorer, workload.rows, 2 * workload.size)
-    names = next(iter(columns.values()))
-    table("The service", ["", *columns], [[name, *(column[name] for column in columns.values())] for name in names])
+def service(args: argparse.Namespace, workload: Workload) -> Column:
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(workload.profile(args.preset), Path(scratch, "first"))
+        scorer, size = workload.scorer(args.preset), 4 * args.batches * workload.batch
+        return serving.measure(Path(scratch), "auto", scorer, _unlabelled(workload.rows), size)
+
+
+def _race(steps: Mapping[str, Callable[[], object]], args: argparse.Namespace, workload: Workload) -> Race:
+    contestants = {name: partial(lambda step, _: step(), step) for name, step in steps.items()}
+    return Race(contestants, args.rounds, workload.clock)
+
+
+def _alone(texts: Sequence[str]) -> list[tuple[str, None]]:
+    return [(text, None) for text in texts]
+
+
+def _unlabelled(rows: Sequence[Row]) -> list[Row]:
+    return [{key: value for key, value in row.items() if key != "label"} for row in rows]
+
+
+TABLES = {"pipelines": pipelines, "peers": beside_peers, "fidelity": fidelity, "service": service}
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parts = ["encoder", "fidelity", "service", "builds", "month"]
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--precision", choices=get_args(Precision), default="auto", help="for the service")
+    parser.add_argument("--parts", nargs="+", choices=[*TABLES, "builds", "month"], default=list(TABLES))
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
+    parser.add_argument("--preset", choices=["small", "exact"], default="small", help="for the peers and the service")
+    parser.add_argument("--avx2", action="store_true", help="hold a newer CPU to AVX2")
+    parser.add_argument("--cpu-time", action="store_true", help="one thread, timed by the CPU that it uses")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--batches", type=int, default=3, help="of 8 reviews or 32 sentences, in a round")
+    parser.add_argument("--rows", type=int, default=600, help="that each profile is built from")
     args = parser.parse_args()
+    wanted = {"OPENBLAS_NUM_THREADS": "1"} | (HELD_TO_AVX2 if args.avx2 else {})  # the first as `lingdrift` sets it
+    if not wanted.items() <= os.environ.items():  # the libraries read these as they load
+        os.execve(sys.executable, sys.orig_argv, os.environ | wanted)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    workloads = {kind: Workload(args, kind) for kind in KINDS}
-    if "encoder" in args.parts:
-        encoder_and_pipeline(args, workloads)
-    if "fidelity" in args.parts:
-        fidelity(workloads)
-    if "service" in args.parts:
-        service(args, workloads)
+    workloads = {kind: Workload(args, kind) for kind in args.kinds}
+    for part in (part for part in TABLES if part in args.parts):
+        columns = [TABLES[part](args, workload) for workload in workloads.values()]
+        table(part.capitalize(), ["", *workloads], [[name, *(each[name] for each in columns)] for name in columns[0]])
     if "builds" in args.parts:
         growth.builds(args.data)
     if "month" in args.parts:
-        growth.month(workloads["Sentences"].scorer(), workloads["Sentences"].rows[:1000])
+        sentences = Workload(args, "Sentences")
+        growth.month(sentences.scorer(args.preset), _unlabelled(sentences.rows[:1000]))
 
 
 if __name__ == "__main__":

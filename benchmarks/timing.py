@@ -6,16 +6,21 @@ from statistics import median
 
 
 class Race:
-    def __init__(self, contestants: Mapping[str, Callable[[int], object]], rounds: int) -> None:
+    def __init__(
+        self,
+        contestants: Mapping[str, Callable[[int], object]],
+        rounds: int,
+        clock: Callable[[], float] = time.perf_counter,
+    ) -> None:
         """Each is called with the round's number. Round 0 warms up and is not kept."""
         self.seconds: dict[str, list[float]] = {name: [] for name in contestants}
         for number in range(rounds + 1):
             for name, run in contestants.items():
                 time.sleep(0.05)  # the last runtime's threads stop spinning
-                started = time.perf_counter()
+                started = clock()
                 run(number)
                 if number:
-                    self.seconds[name].append(time.perf_counter() - started)
+                    self.seconds[name].append(clock() - started)
 
     def rate(self, name: str, work: float) -> float:
         return work / median(self.seconds[name])
