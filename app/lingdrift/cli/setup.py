@@ -18,12 +18,12 @@ def fetch(hardware: Hardware) -> None:
 
     print(f"Tagger:  {find_tagger(hardware.tagger)}")
     print(f"Encoder: {find_hub_model(hardware.encoder or DEFAULT_ENCODER)[0]}")
-    if hardware.encoder in (None, DEFAULT_ENCODER):
-        print(f"Sentence encoder: {find_hub_model(DEFAULT_SENTENCE_ENCODER)[0]}")
+    if hardware.sentence_encoder or hardware.encoder in (None, DEFAULT_ENCODER):
+        print(f"Sentence encoder: {find_hub_model(hardware.sentence_encoder or DEFAULT_SENTENCE_ENCODER)[0]}")
 
 
 def deploy(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
-    """Write the Prometheus, Alertmanager and Grafana files."""
+    """Write the Prometheus, Alertmanager and Grafana files, and the Helm chart."""
     try:
         if folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder} is not empty. Name a new folder.")

@@ -1,0 +1,60 @@
+image:
+  # Build it from the Dockerfile, and push it where the cluster can pull it.
+  repository: lingdrift
+  tag: latest
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Required: a volume that holds the profiles, such as {persistentVolumeClaim: {claimName: lingdrift-profiles}}.
+# Every pod mounts it, read-only.
+profiles: {}
+
+# Required: the Redis URL and the first two keys, here or in `existingSecret`.
+redisUrl: ""
+writeKey: ""
+readKey: ""
+kserveKey: ""
+# A Secret with the entries redisUrl, writeKey, readKey and, if wanted, kserveKey.
+existingSecret: ""
+
+# LINGDRIFT_* variables for the API and the workers alike, which must agree on the windows.
+# For example, {LINGDRIFT_THRESHOLD: 0.8}.
+env: {}
+
+api:
+  replicas: 2
+  port: 8000
+  # Without a model, a replica only queues examples for the workers, needs little memory, and refuses /score.
+  loadModel: true
+  env: {}
+  resources:
+    requests: {cpu: "1", memory: 2Gi}
+  nodeSelector: {}
+  tolerations: []
+
+worker:
+  replicas: 1
+  metricsPort: 9100
+  # One card for each worker. It needs an image built with TORCH=cuda.
+  gpu: false
+  imageTag: ""
+  env: {}
+  resources:
+    requests: {cpu: "2", memory: 2Gi}
+  nodeSelector: {}
+  tolerations: []
+
+# These two need the Prometheus operator. Give them the labels that your Prometheus selects by.
+serviceMonitor:
+  enabled: false
+  interval: 15s
+  labels: {}
+rules:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
