@@ -3,7 +3,7 @@
 # torch's CUDA build carries its own libraries, so both start from one base.
 FROM python:3.11-slim-bookworm AS build
 ARG TORCH=cpu
-# An index of CPU-only builds of torch, if you have one. Without it the image is larger, and works the same.
+# A mirror of PyTorch's index of CPU-only builds, where that cannot be reached.
 ARG TORCH_INDEX=
 RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -rf /var/lib/apt/lists/*
 ENV LINGDRIFT_HOME=/opt/models/lingdrift HF_HOME=/opt/models/huggingface
@@ -13,12 +13,14 @@ COPY scripts scripts
 COPY app app
 COPY workers workers
 COPY deploy deploy
+# A checkout on Windows may have CRLF line ends, and plain files in place of links.
+RUN sed -i 's/\r$//' scripts/* constraints.txt && sh scripts/relink
 RUN sh scripts/install /opt/venv .
 RUN /opt/venv/bin/lingdrift fetch && chmod -R a+rX /opt/models
 
 FROM python:3.11-slim-bookworm
 RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
-RUN useradd --uid 10001 --create-home lingdrift && install -d -o lingdrift /data
+RUN useradd --uid 10001 --create-home lingdrift && install -d -o lingdrift /data /run/gpus
 COPY --from=build /opt/venv /opt/venv
 COPY --from=build /opt/models /opt/models
 ENV PATH=/opt/venv/bin:$PATH LINGDRIFT_HOME=/opt/models/lingdrift HF_HOME=/opt/models/huggingface HF_HUB_OFFLINE=1

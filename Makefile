@@ -1,12 +1,14 @@
-# TORCH=cuda installs torch for a GPU, and is remembered. PORT is the demo's.
+# TORCH=cuda installs torch for a GPU, and is remembered. PYTHON names the interpreter. PORT is the demo's.
 TORCH ?= $(if $(wildcard .venv/.installed-cuda),cuda,cpu)
 export TORCH := $(TORCH)
 PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/.installed-$(TORCH)
-INPUTS := pyproject.toml constraints.txt $(wildcard app/lingdrift/annotate/native/*.[ch])
+BROKEN := $(shell test -x $(BIN)/lingdrift && $(BIN)/python -c 'import pip, lingdrift' 2>/dev/null || echo broken)
+INPUTS := pyproject.toml constraints.txt $(wildcard app/lingdrift/annotate/native/*.[ch]) $(BROKEN)
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-slow test-lowest gpu lint broken
 
 install: $(INSTALLED)
 	$(BIN)/lingdrift fetch
@@ -16,7 +18,18 @@ demo: install
 
 test: $(INSTALLED)-for-tests
 	$(BIN)/lingdrift fetch
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m 'not slow'
+
+test-slow: $(INSTALLED)-for-tests
+	$(BIN)/lingdrift fetch
+	$(PYTEST) -m slow
+
+test-lowest: $(INSTALLED)-for-tests
+	sh scripts/test-lowest
+
+gpu: $(INSTALLED)-for-tests
+	HF_HUB_OFFLINE=1 $(BIN)/pytest tests/annotate/test_gpu.py
+	HF_HUB_OFFLINE=1 $(BIN)/python -m benchmarks.gpu
 
 lint: $(INSTALLED)-for-tests
 	$(BIN)/ruff check .

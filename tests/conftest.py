@@ -23,6 +23,18 @@ from tests.support import corpus, processes
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+SLOW_FOLDERS = ("deploy", "workers")  # installs, the full stack and Ray
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a process, and so do all that need the real profile, which takes minutes to build."""
+    for item in items:
+        real = "real" in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group("real" if real else f"{item.path.parent.name}.{item.path.stem}"))
+        if real or item.path.parent.name in SLOW_FOLDERS:
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def make_encoder(tmp_path_factory):

@@ -14,8 +14,20 @@ from pathlib import Path
 import httpx
 import pytest
 
+from lingdrift.annotate.fetch import cache_folder, find_tagger
+from lingdrift.cli import demo_data
 from tests.support import corpus
-from tests.support.processes import ROOT, free_port, gauge
+from tests.support.files import serving_files
+from tests.support.processes import ROOT, free_port, gauge, missing
+
+DEBIANS_PYTHON = "/usr/bin/python3"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def only_what_is_installed():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHONPATH", raising=False)
+        yield
 
 
 def run(command, cwd, env=None):
@@ -47,8 +59,14 @@ def repository(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def image(repository, tmp_path_factory):
-    """The Dockerfile's build stage, replayed under a scratch folder, less its system packages."""
+    """The Dockerfile's build stage, replayed under a scratch folder, less its system packages.
+
+    It starts from the worst of checkouts: CRLF in the scripts, and plain files for links.
+    """
     root = tmp_path_factory.mktemp("image")
+    run(["git", "clone", "-q", "-c", "core.symlinks=false", repository, checkout := root / "checkout"], root)
+    for file in (*checkout.glob("scripts/*"), checkout / "constraints.txt"):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
     (source := root / "src").mkdir()
     env = {"PYTHON": sys.executable}
     stage = (ROOT / "Dockerfile").read_text().split("\nFROM ")[1].replace("/opt/", f"{root}/opt/")
@@ -57,7 +75,7 @@ def image(repository, tmp_path_factory):
             env |= dict(pair.split("=") for pair in rest.split())
         elif verb == "COPY":
             *names, target = rest.split()
-            run(["cp", "-a", *(repository / name for name in names), target], source)
+            run(["cp", "-a", *(checkout / name for name in names), target], source)
         elif verb == "RUN" and "apt-get" not in rest:
             run(rest, source, env)
     shutil.rmtree(source)
@@ -65,9 +83,9 @@ def image(repository, tmp_path_factory):
     shutil.rmtree(root)
 
 
-def borrowing(venv, image):
+def borrowing(venv, image, python=sys.executable):
     """A new environment that has the image's dependencies, which take minutes to install, but not its lingdrift."""
-    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run([python, "-m", "venv", venv], check=True)
     for path in packages_of(image[0]).iterdir():
         if not re.match("lingdrift|pip|setuptools|pkg_resources|_distutils|distutils|__pycache__", path.name):
             (packages_of(venv) / path.name).symlink_to(path)
@@ -94,6 +112,9 @@ def test_the_dockerfiles_install_works_offline_and_not_as_root(image, tmp_path):
     report = run([venv / "bin" / "lingdrift", "doctor"], tmp_path, env | {"HF_HUB_OFFLINE": "1"})
     assert "roberta-base runs" in report and env["LINGDRIFT_HOME"] in report
     assert list(packages_of(venv).glob("lingdrift/annotate/_kernels*"))
+    assert list(packages_of(venv).glob("torch-*+cpu*")) and not list(packages_of(venv).glob("nvidia*"))
+    run([venv / "bin" / "lingdrift", "deploy", "copy"], tmp_path)
+    assert run(["diff", "-r", "copy", ROOT / "deploy"], tmp_path) == ""
     assert re.search(r"^USER [1-9]", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
 
 
@@ -101,7 +122,12 @@ def test_the_dockerfiles_install_works_offline_and_not_as_root(image, tmp_path):
 def test_an_installed_package_runs_the_demo_from_an_empty_folder(
     image, repository, tmp_path, background, tiny_encoder, way
 ):
-    venv, port = borrowing(tmp_path / "venv", image), free_port()
+    """The wheel goes under Debian's own Python, on a machine with no conda client and no tagger yet."""
+    python = DEBIANS_PYTHON if way == "wheel" else sys.executable
+    same_version = f"import ensurepip, sys; assert sys.version_info[:2] == {sys.version_info[:2]}"
+    if not shutil.which(python) or subprocess.run([python, "-c", same_version], capture_output=True).returncode:
+        missing(f"{python} in this Python's version, with its venv module")
+    venv, port = borrowing(tmp_path / "venv", image, python), free_port()
     package = f"git+file://{repository}"
     if way == "wheel":
         run([sys.executable, "-m", "build", "--outdir", tmp_path, repository], tmp_path)
@@ -110,10 +136,16 @@ def test_an_installed_package_runs_the_demo_from_an_empty_folder(
     assert list(packages_of(venv).glob("lingdrift/annotate/_kernels*"))
     assert (packages_of(venv) / "lingdrift/annotate/int8_sample.txt").exists()
     (empty := tmp_path / "empty").mkdir()
-    demo = background(
-        f"exec {venv}/bin/lingdrift demo --port {port} --rate 500", empty, {"LINGDRIFT_ENCODER": tiny_encoder}
-    )
-    demo.until(lambda: "movies       250" in demo.log.read_text(), 200)
+    shutil.make_archive(tmp_path / "tagger", "zip", find_tagger().parent, find_tagger().name)
+    demo_data.load_domains()
+    command = f"exec {venv}/bin/lingdrift demo --port {port} --rate 500 --archive {cache_folder()}/vader*.tar.gz"
+    with serving_files(tmp_path) as url:
+        bare = {"PATH": "/usr/bin:/bin", "LINGDRIFT_HOME": str(tmp_path / "home")}
+        demo = background(
+            command, empty, bare | {"LINGDRIFT_TAGGER_URL": f"{url}/tagger.zip", "LINGDRIFT_ENCODER": tiny_encoder}
+        )
+        demo.until(lambda: "movies       250" in demo.log.read_text(), 400)
+    assert "Downloading spaCy" in demo.log.read_text()
     assert all(httpx.get(f"http://127.0.0.1:{port}/{path}").is_success for path in ("", "static/uPlot.iife.min.js"))
     demo.popen.send_signal(signal.SIGINT)
     assert demo.popen.wait(60) == 0 and not list(empty.iterdir())
@@ -124,14 +156,14 @@ def test_an_installed_package_runs_the_demo_from_an_empty_folder(
 @pytest.fixture(scope="module")
 def clone(repository, image, tmp_path_factory):
     folder = tmp_path_factory.mktemp("clone")
-    run(["git", "clone", "-q", repository, folder], folder)
+    run(["git", "clone", "-q", "-c", "core.autocrlf=true", repository, folder], folder)  # as on Windows
     borrowing(folder / ".venv", image)
     return folder
 
 
 def test_the_readmes_demo_shows_the_gauge_falling(clone, background, quick_precision):
     commands = [shlex.split(line, comments=True) for block in blocks("README.md", "sh") for line in block.splitlines()]
-    assert commands == [["make", "demo"], ["make", "test"]]
+    assert ["make", "demo"] in commands and ["make", "test"] in commands
     assert "pytest" in run(["make", "--dry-run", "test"], clone)  # running it would run this test again
     port = free_port()
     env = {
