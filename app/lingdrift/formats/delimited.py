@@ -77,6 +77,8 @@ def _lines(file: IO[str]) -> Iterator[str]:
 
 
 def _grid(file: IO[str], separator: str, style: dict[str, Any]) -> Iterator[tuple[str, list[str] | str]]:
+    size = 0  # of the row so far
+
     def counted() -> Iterator[str]:
         nonlocal size
         for line in _lines(file):

@@ -143,9 +143,10 @@ def _sequence(items: list[Any], kind: Kind | None, depth: int) -> Output:
     ):
         return Output(chosen=_bare(first), lone=_finite(second), kind=kind)
     if lists := [item for item in items[1:] if _is_list(item)]:  # SageMaker Autopilot: class, numbers, classes
-        numbers, *names = lists
-        if not _is_list(first) and len(names) < 2:
-            return replace(_by_class(names[0] if names else range(len(numbers)), numbers, kind), chosen=first)
+        if not _is_list(first) and len(lists) <= 2:
+            return replace(
+                _by_class(lists[1] if lists[1:] else list(range(len(lists[0]))), lists[0], kind), chosen=first
+            )
     if all(number(item) is not None for item in items):
         return _by_class(list(range(len(items))), items, kind)
     raise InputError("expected one example's output, such as a number for each class, but got a list of other things")
