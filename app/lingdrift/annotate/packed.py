@@ -59,7 +59,9 @@ class Packed:
         self._dtype = torch.float32 if dtype == torch.int8 else dtype
         self._first_position = config.get("pad_token_id", 1) + 1 if names.counts_from_padding else 0
         kernels = choose_kernels(device, self._dtype, self._shape)
-        self._words = _compact(self._weight("embeddings.word_embeddings.weight", self._dtype))
+        # Beside int8 products, what fp16 loses of the largest table is nothing.
+        words = torch.float16 if dtype == torch.int8 else self._dtype
+        self._words = _compact(self._weight("embeddings.word_embeddings.weight", words))
         self._positions = self._weight("embeddings.position_embeddings.weight")
         self._types = None  # what each token type adds beyond the first, which the positions take in
         if names.token_types:

@@ -1,7 +1,7 @@
 """Words, their parts of speech and sentence ends: spaCy without its parser."""
 
-import importlib
 import re
+import runpy
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
@@ -171,5 +171,7 @@ def _named_in_rules(rules: Iterable[dict[str, Any]]) -> frozenset[str] | None:
 
 
 def _foreign_function_words() -> set[str]:
-    lists = (importlib.import_module(f"spacy.lang.{code}.stop_words") for code in ("de", "es", "fr", "it", "nl", "pt"))
-    return {word for module in lists for word in module.STOP_WORDS if len(word) > 1}
+    """The lists are run as files: importing a language's package takes seconds, and 30 MB for its tokenizer."""
+    languages = Path(spacy.__file__).with_name("lang")
+    files = (languages / code / "stop_words.py" for code in ("de", "es", "fr", "it", "nl", "pt"))
+    return {word for file in files for word in runpy.run_path(str(file))["STOP_WORDS"] if len(word) > 1}
