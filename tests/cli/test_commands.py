@@ -59,16 +59,23 @@ def test_shards_merge_calibrate_and_backtest(cli, tmp_path, files, tiny_encoder)
     assert json.loads(cli(*backtest, "--json").out)["domains"][0]["examples"] == 400
 
 
-def test_replay_and_labels(cli, http, tmp_path):
-    rows = corpus.reviews(80, 50)
+def test_replay_labels_and_forget(cli, http, tmp_path):
+    def window(segment):
+        return http.get(f"/profiles/films/status?segment={segment}").json()["windows"]["1h"]
+
+    rows, queued = corpus.reviews(80, 50), corpus.unlabelled(corpus.reviews(40, 51), subject="ann")
     traffic = corpus.write_jsonl(tmp_path / "t.jsonl", corpus.unlabelled(rows))
-    (labels := tmp_path / "l.csv").write_text("ID,y_true\n" + "".join(f"{row['id']},{row['label']}\n" for row in rows))
+    lines = [f"{row['id']},{row['label']},{'no' * (n < 10)}\n" for n, row in enumerate(rows)]
+    (labels := tmp_path / "l.csv").write_text("ID,y_true,random\n" + "".join(lines))
     assert cli("replay", traffic, "--url", http.url, "--segment", "web").code == 0
-    assert cli("replay", traffic, "--url", http.url, "--ingest").code == 0
+    later = corpus.write_jsonl(tmp_path / "q.jsonl", queued)
+    assert cli("replay", later, "--url", http.url, "--ingest", "--segment", "app").code == 0
+    eventually(lambda: window("app")["examples"] == 40)
     assert "matched: 80" in cli("labels", labels, "--url", http.url, "--random").err
-    window = eventually(lambda: http.get("/profiles/films/status?segment=web").json()["windows"]["1h"])
-    assert (window["examples"], window["random_labels"]) == (80, 80)
-    assert window["observed_accuracy"] == pytest.approx(corpus.accuracy_of(rows))
+    assert (window("web")["examples"], window("web")["random_labels"]) == (80, 70)
+    assert window("web")["observed_accuracy"] == pytest.approx(corpus.accuracy_of(rows))
+    assert "Erased 41 examples" in cli("forget", "--subject", "ann", "--id", rows[0]["id"], "--url", http.url).err
+    assert (window("web")["examples"], window("app")["examples"]) == (79, 0)
 
 
 def test_doctor_passes_a_sound_setup_and_names_a_fault(cli, profile_path, tmp_path, redis_server):
@@ -102,6 +109,7 @@ def test_doctor_passes_a_sound_setup_and_names_a_fault(cli, profile_path, tmp_pa
         ("serve --port 0", "holds no profile"),
         ("serve --port 0 --no-load-model --profiles {profile} --store postgres://x", "redis://"),
         ("replay {train} --url localhost", "not a URL"),
+        ("forget", "--subject"),
     ],
 )
 def test_a_mistake_exits_2_with_one_message(cli, tmp_path, monkeypatch, profile_path, files, arguments, message):

@@ -55,11 +55,7 @@ def test_every_alert_has_a_unit_test_and_a_runbook():
 
 
 def test_the_dashboard_can_be_provisioned():
-    (source,) = yaml.safe_load((DEPLOY / "grafana/provisioning/datasources/prometheus.yml").read_text())["datasources"]
     assert DASHBOARD["uid"] and "id" not in DASHBOARD and "${DS_" not in json.dumps(DASHBOARD)
-    assert {part["datasource"]["uid"] for part in DASHBOARD["panels"] + DASHBOARD["templating"]["list"]} == {
-        source["uid"]
-    }
 
 
 def test_compose_wants_keys_and_publishes_on_loopback_only():

@@ -16,7 +16,6 @@ from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.estimate.judges.judge import Vectors
 from lingdrift.estimate.judges.probe import PENALTIES, Probe
-from lingdrift.estimate.terms import label_terms
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.stats.sums import add, summed
 from lingdrift.stats.tally import Table
@@ -188,18 +187,3 @@ def test_each_dimensions_part_adds_up_to_the_papers_change(gauge):
     parts = {name: sums[f"part:{name}"] / 1000 for name in NAMES}
     assert sum(parts.values()) == pytest.approx(gauge.window(sums).estimates["linguistic"] - gauge.calibration.accuracy)
     assert min(parts, key=parts.get) == "semantic"
-
-
-def test_random_labels_correct_a_wrong_headline_better_than_they_do_alone(gauge):
-    rows, random = world(1, 3000, skill=0.8, slide=0.5), np.random.default_rng(0)
-    terms, truth = gauge.terms(rows.evidence), rows.correct.mean()
-    sums, alone, corrected = summed(terms), [], []
-    for _ in range(300):
-        chosen = random.choice(3000, 100, replace=False)
-        found = gauge.window(add(summed(label_terms(rows.correct[i], terms[i]["p"], "random") for i in chosen), sums))
-        alone.append(found.observed_accuracy - truth)
-        corrected.append(found.corrected)
-    errors = [interval.value - truth for interval in corrected]
-    assert abs(np.mean(errors)) < 0.007
-    assert np.std(errors) < 0.9 * np.std(alone)
-    assert np.mean([interval.lower <= truth <= interval.upper for interval in corrected]) > 0.85

@@ -1,26 +1,19 @@
+from contextlib import closing
+
 import pytest
 
-from lingdrift.monitor.monitor import Monitor
-from lingdrift.monitor.policy import Policy
-
-
-class Clock:
-    now = 1_800_000_000.0
-
-    def __call__(self):
-        return self.now
+from lingdrift.store.interface import open_store
+from tests.support.traffic import Traffic
 
 
 @pytest.fixture
-def clock():
-    return Clock()
+def traffic(store):
+    """On each kind of store."""
+    return Traffic(store)
 
 
 @pytest.fixture
-def monitor_with(scorer, store, clock):
-    return lambda **policy: Monitor(scorer.profile, store, Policy(**policy), clock)
-
-
-@pytest.fixture
-def monitor(monitor_with):
-    return monitor_with()
+def embedded(tmp_path):
+    """For what is the same on any store."""
+    with closing(open_store(str(tmp_path / "state.db"))) as store:
+        yield Traffic(store)

@@ -1,96 +1,172 @@
-import itertools
-
 import pytest
 
 from lingdrift import Label
-from tests.support import corpus
+from lingdrift.monitor import kinds
+from lingdrift.monitor.alarms import Verdict
+from tests.support.traffic import firing, rebuilt, window
+
+PAGING = {"expected_accuracy", "observed_accuracy"}
 
 
-@pytest.fixture
-def send(observe):
-    seeds = itertools.count(100)
-
-    def send(monitor, count, **change):
-        monitor.record(observe(corpus.unlabelled(corpus.reviews(count, next(seeds), **change))))
-        return firing(monitor)
-
-    return send
+def detail(monitor, kind):
+    return monitor.status().alarms[kind].detail
 
 
-def firing(monitor):
-    return {kind for kind, alarm in monitor.status().alarms.items() if alarm.firing}
-
-
-def test_nothing_is_judged_on_too_little(monitor, send):
-    assert [alarm.firing for alarm in monitor.status().alarms.values()] == [None] * 5
-    send(monitor, 999, accuracy=0.5)
+def test_nothing_is_judged_on_too_little(embedded):
+    monitor = embedded.monitor()
+    assert {alarm.firing for alarm in monitor.status().alarms.values()} == {None}
+    embedded.send(monitor, 999, 0.4)
     assert monitor.status().alarms["expected_accuracy"].firing is None
-    assert send(monitor, 1, accuracy=0.5) == {"expected_accuracy"}
+    embedded.send(monitor, 1, 0.4)
+    assert "expected_accuracy" in firing(monitor)
 
 
-def test_an_alarm_survives_a_restart_holds_near_its_threshold_and_clears(monitor_with, send, clock):
-    monitor = monitor_with()
-    assert send(monitor, 1000) == set()
-    assert send(monitor, 1000, accuracy=0.7) == {"expected_accuracy"}
+def test_an_alarm_survives_a_restart_holds_near_its_threshold_and_clears(traffic):
+    monitor = traffic.monitor()
+    traffic.send(monitor, 1000)
+    assert firing(monitor) == set()
+    traffic.send(monitor, 1000, 0.7)
+    assert firing(monitor) & PAGING == {"expected_accuracy"}
     before = monitor.status()
-    clock.now += 60
-    restarted = monitor_with()
-    assert restarted.status().windows == before.windows
+    traffic.now += 60
+    restarted = traffic.monitor()
     assert restarted.status().alarms["expected_accuracy"] == before.alarms["expected_accuracy"]
     just_under = before.windows["last_1000"].expected_accuracy - 0.01
-    assert firing(monitor_with(threshold=just_under)) == {"expected_accuracy"}
-    assert send(restarted, 1000) == set()
+    assert "expected_accuracy" in firing(traffic.monitor(threshold=just_under))
+    traffic.send(restarted, 1000)
+    assert firing(restarted) == set()
 
 
-def test_the_same_figure_starts_no_alarm(monitor_with, send, store):
-    monitor = monitor_with(threshold=0)
-    send(monitor, 1000, accuracy=0.7)
-    assert firing(monitor_with(threshold=monitor.status().windows["last_1000"].expected_accuracy - 0.01)) == set()
+def test_the_same_figure_starts_no_alarm(embedded):
+    embedded.send(monitor := embedded.monitor(threshold=0), 1000, 0.7)
+    assert not firing(embedded.monitor(threshold=window(monitor).expected_accuracy - 0.01)) & PAGING
 
 
-@pytest.mark.parametrize("window", ["last_100", "1h"])
-def test_light_traffic_can_have_its_own_window_and_threshold(monitor_with, send, window):
-    assert "expected_accuracy" in send(monitor_with(alarm_window=window, threshold=0.75), 100, accuracy=0.55)
+def test_reading_changes_nothing_and_one_replica_is_told_of_each_change(traffic):
+    one, other = traffic.monitor(), traffic.monitor()
+    traffic.send(one, 1000, 0.3)
+    since = one.status().alarms["expected_accuracy"].since
+    traffic.now += 5
+    assert traffic.store.monitor("films").documents("alarm") == {}
+    changes = [(c.kind, c.alarm.firing, c.alarm.since) for c in one.judge() + other.judge() + one.judge()]
+    assert [change for change in changes if change[0] in PAGING] == [("expected_accuracy", True, since)]
+    traffic.send(one, 1000)
+    assert [c.alarm.firing for c in other.judge() + one.judge() if c.kind in PAGING] == [False]
 
 
-def test_a_repeated_text_neither_raises_an_alarm_nor_hides_one(monitor, observe, send):
-    odd = {"text": "The router was awful and the plot seemed poor in that scene.", "prediction": "positive"}
-    fine = {"text": "The film was great and the plot seemed lovely in that scene.", "prediction": "positive"}
-    send(monitor, 1000)
+@pytest.mark.parametrize("name", ["last_100", "1h"])
+def test_light_traffic_can_have_its_own_window_and_threshold(embedded, name):
+    embedded.send(monitor := embedded.monitor(alarm_window=name, threshold=0.75), 100, 0.55)
+    assert "expected_accuracy" in firing(monitor)
+    embedded.now += 4000
+    embedded.send(monitor, 100, 0.9)
+    assert firing(monitor) == set()
+
+
+def test_a_repeated_text_neither_raises_an_alarm_nor_hides_one(embedded):
+    embedded.send(monitor := embedded.monitor(), 1000)
     for count in (150, 600, 250):
-        monitor.record(observe([odd] * count))
-        assert firing(monitor) == set()
+        embedded.send(monitor, count, 0.1, text="An odd one.", prediction="positive")
+        assert not firing(monitor) - {"unverified"}
     for _ in range(4):
-        monitor.record(observe([fine] * 150))
-        found = send(monitor, 100, accuracy=0.55)
-    assert found == {"expected_accuracy"}
+        embedded.send(monitor, 150, 0.99, text="A fine one.")
+        embedded.send(monitor, 100, 0.55)
+    assert "expected_accuracy" in firing(monitor)
 
 
-def test_language_names_its_dimension_and_class_mix_is_its_own_alarm(monitor, send):
-    assert send(monitor, 200, nouns=corpus.GADGETS) == {"language"}
-    assert "vocabulary +" in monitor.status().alarms["language"].detail
-    assert send(monitor, 1000, positive=0.9) == {"class_mix"}
-    assert monitor.status().alarms["class_mix"].detail.startswith("positive")
+def test_language_names_its_dimension_and_class_mix_is_its_own_alarm(embedded):
+    embedded.send(monitor := embedded.monitor(), 200, vocabulary=2)
+    assert firing(monitor) == {"language"} and "vocabulary +" in detail(monitor, "language")
+    assert "length" not in detail(monitor, "language")
+    embedded.send(monitor, 1000, positive=0.9)
+    assert firing(monitor) & {"language", "class_mix"} == {"class_mix"}
+    assert detail(monitor, "class_mix").startswith("positive")
 
 
-def test_a_flood_of_blank_texts_is_a_change_of_language(monitor, observe):
-    monitor.record(observe([{"text": ""}] * 200))
+@pytest.mark.parametrize(
+    ("length", "vocabulary", "named"), [(1.3, 0, False), (1.3, 2, True), (3, 0, True), (0.3, 0, True)]
+)
+def test_a_change_of_length_is_named_and_fires_alone_only_if_large(embedded, length, vocabulary, named):
+    embedded.send(monitor := embedded.monitor(), 200, length=length, vocabulary=vocabulary)
+    assert ("language" in firing(monitor), "words on average" in detail(monitor, "language")) == (named, named)
+
+
+def test_a_flood_of_blank_texts_is_a_change_of_language(embedded):
+    embedded.send(monitor := embedded.monitor(), 200, text="", blank=True)
     assert firing(monitor) == {"language"}
 
 
-def test_late_labels_raise_the_observed_alarm_but_marked_complaints_do_not(monitor, send):
-    send(monitor, 200)
-    send(monitor, 1000)
-    monitor.label([Label(id=f"101-{n}", correct=False, random=False) for n in range(100)])
+def test_late_labels_raise_the_observed_alarm_and_complaints_neither_raise_nor_silence_it(traffic):
+    ids = traffic.send(monitor := traffic.monitor(), 1400)
+    monitor.label([Label(id=each, correct=False, random=False) for each in ids[200:300]])
     assert monitor.status().alarms["observed_accuracy"].firing is None
-    monitor.label([Label(id=f"100-{n}", correct=n % 4 > 0) for n in range(40)])
-    assert "could be luck" in monitor.status().alarms["observed_accuracy"].detail and not firing(monitor)
-    monitor.label([Label(id=f"100-{n}", correct=n % 2 > 0) for n in range(40, 200)])
+    monitor.label([Label(id=each, correct=n % 4 > 0) for n, each in enumerate(ids[:40])])
+    assert "could be luck" in detail(monitor, "observed_accuracy") and not firing(monitor)
+    monitor.label([Label(id=each, correct=n % 2 > 0) for n, each in enumerate(ids[40:200])])
     assert firing(monitor) == {"observed_accuracy"}
+    before = detail(monitor, "observed_accuracy")
+    monitor.label([Label(id=each, correct=False) for each in ids[300:]])  # and then said to be complaints
+    monitor.status()
+    monitor.label([Label(id=each, correct=False, random=False) for each in ids[300:]])
+    assert detail(monitor, "observed_accuracy") == detail(traffic.monitor(), "observed_accuracy") == before
 
 
-def test_stale_traffic_says_how_old_it_is(monitor, send, clock):
-    assert send(monitor, 3) == set()
-    clock.now += 1200
-    assert firing(monitor) == {"stale"} and "20 min" in monitor.status().alarms["stale"].detail
-    assert send(monitor, 1) == set()
+def test_stale_traffic_says_how_old_it_is(embedded):
+    embedded.send(monitor := embedded.monitor(), 3)
+    assert firing(monitor) == set()
+    embedded.now += 1200
+    assert firing(monitor) == {"stale"} and "20 min" in detail(monitor, "stale")
+    embedded.send(monitor, 1)
+    assert firing(monitor) == set()
+
+
+def test_random_labels_clear_a_false_page_though_the_window_moves_on_until_the_headline_falls_further(embedded):
+    embedded.send(monitor := embedded.monitor(), 1000, 0.72, truth=0.9)
+    assert "expected_accuracy" in firing(monitor)
+    review = monitor.review(150)
+    embedded.send(monitor, 1500, 0.72, truth=0.9)
+    embedded.answer(monitor, review.random)
+    assert not firing(monitor) & PAGING and f"But 150 random labels of the review {review.id}" in detail(
+        monitor, "expected_accuracy"
+    )
+    embedded.send(monitor, 1000, 0.5)
+    assert "expected_accuracy" in firing(monitor)
+
+
+def test_random_labels_raise_a_page_that_the_headline_missed(embedded):
+    embedded.send(monitor := embedded.monitor(), 1000, truth=0.4)
+    assert not firing(monitor)
+    embedded.answer(monitor, monitor.review(30).random)
+    assert "expected_accuracy" in firing(monitor)
+
+
+def test_a_band_too_wide_to_tell_asks_for_labels_until_they_settle_it(embedded):
+    embedded.send(monitor := embedded.monitor(), 1000, 0.8, truth=0.95, vocabulary=4, positive=0.8)
+    wanted = window(monitor).labels_wanted
+    assert "unverified" in firing(monitor) and wanted >= 30
+    assert f"Label {wanted} random" in detail(monitor, "unverified")
+    embedded.answer(monitor, monitor.review(wanted).random)
+    assert "unverified" not in firing(monitor) and window(monitor).labels_wanted == 0
+
+
+def test_a_rebuild_neither_silences_a_true_alarm_nor_raises_a_false_one(traffic):
+    traffic.send(old := traffic.monitor(), 1000, 0.6, vocabulary=2)
+    assert {"expected_accuracy", "language"} <= firing(old)
+    since = old.status().alarms["expected_accuracy"].since
+    new = traffic.monitor(rebuilt("second"))
+    for _ in range(12):
+        traffic.now += 10
+        assert {"expected_accuracy", "language"} <= firing(new)
+        traffic.send(new, 90, 0.6, vocabulary=2)
+    assert new.status().alarms["expected_accuracy"].since == since
+    traffic.send(new, 1000)
+    better = traffic.monitor(rebuilt("third", 0.95))  # whose threshold is above what the old model ever reached
+    for _ in range(4):
+        assert not firing(better) & PAGING
+        traffic.send(better, 300, 0.95)
+
+
+def test_a_new_kind_is_one_line(embedded, monkeypatch):
+    monkeypatch.setitem(kinds.KINDS, "crowded", lambda now, _: Verdict(now.window.examples > 2, "Many."))
+    embedded.send(monitor := embedded.monitor(), 3)
+    assert firing(monitor) == {"crowded"}

@@ -4,13 +4,17 @@ import json
 import resource
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx
 import pytest
 
+from lingdrift.store.interface import Limit, StoreFullError, open_store
 from tests.support import corpus
 from tests.support.processes import BIN, eventually, free_port, gauge, gauges, serving
+from tests.support.traffic import Traffic
 
 TRAFFIC = corpus.unlabelled(corpus.reviews(3000, 40))
 DAY = {"segment": "all", "window": "24h"}
@@ -83,7 +87,8 @@ def test_two_replicas_and_two_workers_with_one_of_each_killed_and_redis_restarte
 ):
     replicas = [serve(redis_server.url), serve(redis_server.url, "--no-load-model")]
     worker = [BIN / "lingdrift-worker", "score", "--profiles", profile_path, "--store", redis_server.url]
-    workers = [spawn(*worker, "--reclaim-after", "2s") for _ in range(2)]
+    ports = [free_port(), free_port()]
+    workers = [spawn(*worker, "--reclaim-after", "2s", "--metrics-port", port) for port in ports]
     for each in workers:
         each.until(lambda each=each: "Scoring queued" in each.log.read_text())
     first, second = (ready(replica).url for replica in replicas)
@@ -103,7 +108,8 @@ def test_two_replicas_and_two_workers_with_one_of_each_killed_and_redis_restarte
         {k: v for k, v in gauges(httpx.get(f"{url}/metrics").text).items() if ("window", "24h") in k}
         for url in (first, second)
     ]
-    assert shared[0] == shared[1]
+    assert shared[0] == pytest.approx(shared[1], abs=1e-9)
+    assert metric(f"http://127.0.0.1:{ports[1]}", "examples_total", outcome="counted") > 0
     workers[1].popen.terminate()
     assert workers[1].popen.wait(60) == 0
 
@@ -145,22 +151,48 @@ def assert_back(http, examples):
     assert gauge(http.get("/metrics").text, "window_examples", **DAY) == examples
 
 
-@pytest.mark.parametrize("fault", ["killed", "frozen", "full"])
+@pytest.mark.parametrize("fault", ["killed", "frozen"])
 def test_while_redis_is_away_requests_get_503_and_then_it_recovers(profile_path, redis_server, annotator, fault):
     begin, end = {
         "killed": (redis_server.kill, redis_server.start),
         "frozen": [lambda s=s: redis_server.popen.send_signal(s) for s in (signal.SIGSTOP, signal.SIGCONT)],
-        "full": [lambda size=size: redis_server.client.config_set("maxmemory", size) for size in (1, 0)],
     }[fault]
     with serving(profile_path, redis_server.url, annotator) as http:
         http.post("/score", json=TRAFFIC[0])
         begin()
         assert_away(http)
         assert http.post("/score", json={"text": "Needs no store.", "record": False}).is_success
-        if fault != "full":
-            assert gauge(http.get("/metrics").text, "window_examples", **DAY) is None
+        assert gauge(http.get("/metrics").text, "window_examples", **DAY) is None
         end()
         assert_back(http, 2)
+
+
+def test_a_full_redis_drains_and_makes_room_by_itself(profile_path, redis_server, annotator, scorer):
+    with closing(open_store(redis_server.url)) as store:
+        traffic = Traffic(store)
+        traffic.now = time.time()
+        traffic.send(monitor := traffic.monitor(scorer.profile), 8000)
+        store.queue.put([json.dumps(row | {"profile": "films"}).encode() for row in TRAFFIC[:50]], Limit(99, 10**6))
+        redis_server.client.config_set("maxmemory", int(0.9 * redis_server.client.info("memory")["used_memory"]))
+        with pytest.raises(StoreFullError):
+            traffic.send(monitor, 1)
+    with serving(profile_path, redis_server.url, annotator, drain=True) as http:
+        eventually(lambda: gauge(http.get("/metrics").text, "queue_depth") == 0)
+        assert_back(http, 8051)
+
+
+def test_the_service_starts_and_prunes_though_its_file_cannot_grow(serve, tmp_path, scorer):
+    with closing(open_store(str(path := tmp_path / "state.db"))) as store:
+        traffic = Traffic(store)
+        traffic.now = time.time()
+        traffic.send(monitor := traffic.monitor(scorer.profile), 3000)
+        monitor.roll_up()
+    limit = (path.stat().st_size,) * 2
+    flags = ("--no-load-model", "--max-examples", 1000)
+    service = ready(serve(path, *flags, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)))
+    with closing(open_store(str(path))) as store:
+        service.until(lambda: store.monitor("films").count() == 1000)
+    assert metric(service.url, "window_examples", **DAY) == 3000
 
 
 def test_a_service_may_start_before_its_store(profile_path, redis_server, annotator):

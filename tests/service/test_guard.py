@@ -1,6 +1,7 @@
 import json
 import socket
 import subprocess
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -21,10 +22,12 @@ def test_each_key_opens_only_its_own_routes(profile_path, tmp_path, annotator):
             ways = {key: {"headers": KSERVE | {"Authorization": f"Bearer {key}"}} for key in "wrk"}
             ways |= {f"?{key}": {"headers": KSERVE, "params": {"key": key}} for key in "wk"}
             statuses = {name: http.request(method, path, json=body, **way).status_code for name, way in ways.items()}
-            assert set(statuses.values()) <= {200, 202, 401}
+            assert set(statuses.values()) <= {200, 201, 202, 401}
             return " ".join(name for name, status in statuses.items() if status != 401)
 
         assert opened_by("POST", "/score", {"text": "a"}) == opened_by("POST", "/labels", {"labels": []}) == "w"
+        assert opened_by("POST", "/forget", {"ids": ["a"]}) == "w"
+        assert opened_by("POST", "/profiles/films/reviews", {}) == "r"
         assert opened_by("POST", "/ingest/kserve", {"instances": ["a"]}) == "w ?k"
         for path in ("/metrics", "/profiles", "/profiles/films/status", "/profiles/films/review"):
             assert opened_by("GET", path) == "r"
@@ -50,6 +53,18 @@ def test_limits_refuse_before_the_body_is_held(profile_path, tmp_path, annotator
         assert http.post("/ingest", json={"examples": [{"text": "a"}] * 3}).status_code == 413
         assert http.post("/score", json={"text": "a"}, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
         assert http.get("/nowhere").json()["error"] == "not_found"
+
+
+@pytest.mark.parametrize("sent", [b"", b"GET /healthz HT", b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\nGET /he"])
+def test_a_connection_that_sends_no_whole_request_is_closed(profile_path, tmp_path, monkeypatch, sent):
+    monkeypatch.setattr("lingdrift.service.server.IDLE_SECONDS", 0.2)
+    with (
+        serving(profile_path, tmp_path / "s.db", None) as http,
+        socket.create_connection(("127.0.0.1", http.base_url.port), timeout=60) as raw,
+    ):
+        raw.sendall(sent)
+        with suppress(ConnectionResetError):
+            assert raw.makefile("rb").read().count(b"HTTP/1.1 ") <= sent.count(b"\r\n\r\n")
 
 
 @given(st.recursive(st.text('[]{}"\\a', max_size=6), lambda inner: st.lists(inner, max_size=3)))

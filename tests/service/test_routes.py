@@ -3,11 +3,14 @@ import math
 import shutil
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 import lingdrift
+from lingdrift.ingest.engine import sampled
 from lingdrift.monitor.policy import Policy
 from tests.support import corpus
 from tests.support.processes import eventually, gauge, gauges, program, serving
@@ -71,7 +74,67 @@ def test_the_embedded_store_drains_its_own_queue_at_the_sampling_rate(profile_pa
         text = http.get("/metrics").text
         assert gauge(text, "sampling_ratio") == 0.5
         assert gauge(text, "examples_total", outcome="sampled_out") == 2 * (200 - first.json()["queued"])
-    assert TRAFFIC[0]["text"][:30].encode() not in (tmp_path / "s.db").read_bytes()
+        queued = [row["text"] for row in TRAFFIC if sampled(row["id"], 0.5)]
+        assert len(queued) == first.json()["queued"]
+        eventually(lambda: not any(text.encode() in stored for stored in [files_of(tmp_path)] for text in queued))
+
+
+def files_of(folder):
+    return b"".join(path.read_bytes() for path in folder.glob("*.db*") if not path.name.endswith("reserve"))
+
+
+def test_after_forget_no_route_and_no_file_has_the_text_or_its_words(profile_path, location, tmp_path, annotator):
+    def everything():
+        routes = [f"/profiles/films/{each}" for each in ("status", "explanation?top=100", "review?count=1000")]
+        return "".join(http.get(route).text for route in routes).lower(), files_of(tmp_path).lower()
+
+    rows = [row | {"subject": "bo"} for row in TRAFFIC]
+    for n in range(0, 200, 4):
+        rows[n] |= {"subject": "ann", "text": f"Zephyra saw film number {n}.", "segment": "web"}
+    with serving(profile_path, location, annotator, policy=Policy(keep_text=True), drain=False) as http:
+        http.post("/score/batch", json={"examples": rows})
+        http.post("/score", json={"id": "lone", "text": "Quixotl liked the film."})
+        http.post("/ingest", json={"examples": [{"text": "Zephyra is queued.", "subject": "ann"}]})
+        shown, stored = everything()
+        assert "zephyra" in shown and "quixotl" in shown and (b"zephyra" in stored or "://" in location)
+        whose = {"subjects": ["ann"], "ids": ["lone"]}
+        assert http.post("/forget", json=whose | {"profile": "flims"}).status_code == 404
+        assert http.post("/forget", json=whose).json() == {"examples": 51, "queued": 1}
+        http.post("/score", json=rows[0])  # a late retry
+        shown, stored = everything()
+        assert not [word for word in ("zephyra", "quixotl") if word in shown or word.encode() in stored]
+        assert {each["examples"] for each in http.get("/profiles/films/status").json()["windows"].values()} == {150}
+        assert http.post("/forget", json=whose).json() == {"examples": 0, "queued": 0}
+
+
+def test_a_review_is_drawn_followed_and_finished(http):
+    http.post("/score/batch", json={"examples": TRAFFIC})
+    drawn = http.post("/profiles/films/reviews", json={"count": 40, "window": "1h", "stratify": "class"})
+    assert drawn.status_code == 201 and http.post("/profiles/films/reviews").json()["asked"] == 50
+    truth, path = {row["id"]: row["label"] for row in ROWS}, f"/profiles/films/reviews/{drawn.json()['id']}"
+    http.post("/labels", json={"labels": [{"id": c["id"], "label": truth[c["id"]]} for c in drawn.json()["random"]]})
+    done = http.get(path).json()
+    assert (done["answered"], done["random"], list(done["classes"])) == (40, [], ["negative", "positive"])
+    assert gauge(http.get("/metrics").text, "combined_accuracy_ratio", **TOTAL) == pytest.approx(
+        done["combined"]["value"]
+    )
+    assert http.get(f"{path}x").json()["error"] == "unknown_review"
+
+
+def test_history_takes_from_and_to_and_no_route_ignores_a_parameter(http):
+    http.post("/score/batch", json={"examples": [row | {"timestamp": time.time() - 90 * 86_400} for row in TRAFFIC]})
+    start, end = (datetime.now(UTC) - timedelta(days=days) for days in (100, 80))
+    for query in (f"from={start.isoformat()}&to={end.timestamp()}", f"span=20d&to={end.date()}"):
+        assert [point["examples"] for point in http.get(f"/profiles/films/history?{query}").json()["points"]] == [200]
+    for path, message in {
+        "/profiles/films/history?form=1": "takes: span, segment, from, to",
+        "/profiles/films/history?from=soon": "`from` is a time",
+        "/profiles/films/history?from=2020-02-01&to=2020-01-01": "before",
+        "/profiles/films/status?window=1h": "'window'",
+        "/metrics?segment=a": "takes: none",
+    }.items():
+        response = http.get(path)
+        assert response.status_code == 422 and message in response.json()["detail"]
 
 
 def test_a_replica_with_no_model_points_to_ingest_and_a_full_queue_says_429(profile_path, location):

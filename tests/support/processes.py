@@ -19,7 +19,6 @@ from prometheus_client.parser import text_string_to_metric_families
 from lingdrift.ingest.settings import EngineSettings
 from lingdrift.monitor.policy import Policy
 from lingdrift.service import server
-from lingdrift.service.app import create_app
 from lingdrift.service.service import Service
 from lingdrift.service.settings import ServiceSettings
 
@@ -101,7 +100,7 @@ def serving(profiles, store, annotator, *, policy=None, **settings):
     engine = state.open(policy or Policy(), Runtime() if annotator else None, annotator)
     service = Service(engine, ServiceSettings(**settings), state)
     with server.bind("127.0.0.1", 0) as listener:
-        running = uvicorn.Server(uvicorn.Config(create_app(service), log_config=None, access_log=False))
+        running = uvicorn.Server(server.configuration(service))
         url = server.url_of(listener)
         thread = threading.Thread(target=running.run, args=([listener],), daemon=True)
         thread.start()

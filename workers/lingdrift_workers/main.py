@@ -2,10 +2,15 @@
 
 import logging as logs
 from contextlib import closing
+from functools import partial
 from typing import Annotated
 
+from pydantic import BaseModel, Field
+
 import lingdrift
-from lingdrift.cli.options import Hardware, Logging, Method, Reading
+from lingdrift.cli.hardware import Hardware
+from lingdrift.cli.method import Method
+from lingdrift.cli.options import Logging, Reading
 from lingdrift.cli.printing import print_summary
 from lingdrift.cli.profiles import Out, Train, Validation
 from lingdrift.cli.program import Program, option
@@ -16,22 +21,41 @@ from lingdrift.monitor.policy import Policy, seconds
 log = logs.getLogger(__name__)
 
 
-def score(state: EngineSettings, windows: Policy, hardware: Hardware, logging: Logging) -> None:
+class Metrics(BaseModel):
+    metrics_port: int | None = Field(None, ge=1, le=65_535, description="Serve this worker's /metrics here.")
+    metrics_host: str = Field("127.0.0.1", description="They take no key, and hold counts and timings alone.")
+
+
+def score(state: EngineSettings, windows: Policy, hardware: Hardware, metrics: Metrics, logging: Logging) -> None:
     """Score what /ingest has queued. Give it the service's profiles, store and window settings."""
+    from prometheus_client import start_http_server
+
     from lingdrift.ingest.drain import Drain
     from lingdrift.ingest.scheduler import start_scheduler
+    from lingdrift.ingest.upkeep import Upkeep
+    from lingdrift.scoring.batcher import Batcher
+    from lingdrift.service.metrics import ServiceMetrics
 
     logging.start()
-    engine = state.open(windows, hardware.runtime())
-    stop = stop_signal()
-    chores = start_scheduler({engine.registry.refresh: 2.0}, stop)
-    log.info("Scoring queued examples.")
-    with closing(engine.store), closing(engine.registry):
+    observer = ServiceMetrics()
+    if metrics.metrics_port:
         try:
-            Drain(engine, engine.process, seconds(state.reclaim_after), stop).run()
+            start_http_server(metrics.metrics_port, metrics.metrics_host, observer.registry)
+        except OSError as error:
+            raise lingdrift.InputError(
+                f"Cannot serve metrics: {error.strerror}. Pass another --metrics-port."
+            ) from error
+    engine = state.open(windows, hardware.runtime())
+    engine.observer, stop = observer, stop_signal()
+    scheduler = start_scheduler({engine.registry.refresh: 2.0, Upkeep(engine).roll_up: 60.0}, stop)
+    tokens = max(annotator.encoder.batch_tokens for annotator in engine.registry.annotators)
+    log.info("Scoring queued examples.")
+    with closing(engine.store), closing(engine.registry), closing(Batcher(engine.score, tokens, 1, 1)) as batcher:
+        try:
+            Drain(engine, partial(batcher.submit, patient=True), seconds(state.reclaim_after), stop).run()
         finally:
             stop.set()
-            chores.join()
+            scheduler.join()
 
 
 def requeue(

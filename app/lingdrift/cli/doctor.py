@@ -124,8 +124,7 @@ def _store(location: str) -> Iterator[_Finding]:
         yield "ok", f"{location} can be created"
         return
     with closing(open_store(location)) as store:
-        store.change("doctor", lambda space: space.put("written"))
-        store.drop("doctor")
+        store.check()
         depth = store.queue.depth()
         yield "ok", f"reads and writes; {depth.waiting} queued, {depth.set_aside} set aside"
         yield from (("note", warning) for warning in store.warnings())

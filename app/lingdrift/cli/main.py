@@ -5,7 +5,7 @@ from lingdrift.cli.program import Program
 
 program = Program("How accurate is a deployed text classifier right now, before any label arrives, and why?")
 program.add(demo.demo, profiles.build, profiles.merge, profiles.calibrate, profiles.inspect)
-program.add(files.score, files.backtest, files.report, serving.serve, serving.replay, serving.labels)
+program.add(files.score, files.backtest, files.report, serving.serve, serving.replay, serving.labels, serving.forget)
 program.add(setup.fetch, doctor.doctor, setup.deploy)
 
 

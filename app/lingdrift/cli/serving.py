@@ -7,10 +7,12 @@ from collections import Counter
 from contextlib import closing
 from typing import Annotated
 
+import typer
 from pydantic import BaseModel, Field, SecretStr
 
 import lingdrift
-from lingdrift.cli.options import FilesArgument, Hardware, Logging, Reading
+from lingdrift.cli.hardware import Hardware
+from lingdrift.cli.options import FilesArgument, Logging, Reading
 from lingdrift.cli.program import option
 from lingdrift.ingest.settings import EngineSettings
 from lingdrift.monitor.policy import Policy
@@ -85,7 +87,9 @@ def labels(
     files: FilesArgument,
     destination: Destination,
     reading: Reading,
-    random: Annotated[bool, option("random", "These examples were drawn at random.")] = False,
+    random: Annotated[
+        bool, option("random", "The rows that have no `random` were drawn at random from all traffic.")
+    ] = False,
 ) -> None:
     """Send late labels from a file with `id` and `label`, or from SageMaker ground-truth files."""
     from lingdrift.client.connection import Connection
@@ -98,8 +102,24 @@ def labels(
     with closing(Connection(destination.url, destination.key)) as connection:
         connection.call("/healthz", patience=10)
         for chunk in chunks(source.labels()):
-            items = [label.model_dump(exclude_none=True) | ({"random": True} if random else {}) for label in chunk]
+            items = [({"random": True} if random else {}) | label.model_dump(exclude_none=True) for label in chunk]
             totals.update(
                 connection.call("/labels", {"labels": items, "profile": destination.profile}, patience=PATIENCE)
             )
     print(", ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in totals.items()), file=sys.stderr)
+
+
+def forget(
+    destination: Destination,
+    ids: Annotated[list[str] | None, typer.Option("--id", help="An example's id. Repeat it for more.")] = None,
+    subjects: Annotated[list[str] | None, typer.Option("--subject", help="Every example of this subject.")] = None,
+) -> None:
+    """Erase examples from a service, with their words, texts and labels. Without --profile, in every profile."""
+    from lingdrift.client.connection import Connection
+
+    if not (ids or subjects):
+        raise lingdrift.InputError("Say what to forget, with --id or --subject.")
+    body = {"ids": ids or [], "subjects": subjects or [], "profile": destination.profile}
+    with closing(Connection(destination.url, destination.key, timeout=600)) as connection:
+        erased = connection.call("/forget", body, patience=10)
+    print(f"Erased {erased['examples']:,} examples, and {erased['queued']:,} that were queued.", file=sys.stderr)

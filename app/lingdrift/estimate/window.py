@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from lingdrift.estimate import band, observed
 from lingdrift.estimate.calibration import Calibration, Predictions
-from lingdrift.estimate.corrected import corrected, random_moments
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.evidence import NO_CLASS, Evidence
 from lingdrift.estimate.notes import notes
@@ -103,12 +102,10 @@ class WindowEstimator(NamedTuple):
             drift={name: statistic.read(sums) for name, statistic in DRIFT.items()},
             labelled=labelled,
             observed_accuracy=None if right is None else clip(right),
-            random_labels=round(random_moments(sums).get("n", 0)),
             flags={flag: count / n for flag, count in sorted(FLAGS.read(sums).items())},
         )
         if n < max(1, fewest):
             return window
-        window.corrected = corrected(sums)
         if self.calibration:
             accuracy, window.model_suspect, estimates = self.headline(sums)
             down, up = self.error(sums, accuracy).reach()

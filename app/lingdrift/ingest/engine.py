@@ -1,30 +1,34 @@
 """The served profiles and the store, put together. The service and the workers are thin around this."""
 
 import logging
+import threading
 import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import partial
 
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.errors import LingdriftError, NoModelError, OverloadedError, StoreError, TooLargeError
 from lingdrift.examples.example import Example, Label, stable_hash
-from lingdrift.monitor.ledger import LabelCounts
+from lingdrift.formats.incoming import require_fit
 from lingdrift.monitor.monitor import Monitor
-from lingdrift.monitor.policy import Policy, seconds
+from lingdrift.monitor.policy import Policy
+from lingdrift.monitor.recorder import LabelCounts
 from lingdrift.profile.profile import Profile
-from lingdrift.scoring.batcher import Outcome
+from lingdrift.scoring.batcher import Commit, Outcome
 from lingdrift.scoring.registry import ProfileRegistry
 from lingdrift.scoring.scorer import Scored, Scorer
-from lingdrift.store.interface import Space, Store
+from lingdrift.store.interface import Limit, Store, StoreFullError
 
 log = logging.getLogger(__name__)
 
-REGISTRY = "registry"  # the space that says when each other space may go
 _FAIL_FAST_SECONDS = 0.5
+
+
+class Queued(Example):
+    """An example that comes from the queue."""
 
 
 class Observer:
@@ -50,6 +54,7 @@ class Engine:
         self.observer = Observer()
         self._policy, self._policies = policy, policies or {}
         self._monitors: dict[str, Monitor] = {}
+        self._lock = threading.Lock()
         self._failure: tuple[float, StoreError] | None = None
         for name in self._policies.keys() - registry.served.keys():
             log.warning("There are settings for the profile %s, which is not served.", name)
@@ -59,27 +64,34 @@ class Engine:
 
     def monitors(self) -> list[Monitor]:
         served = self.registry.served
-        self._monitors = {name: monitor for name, monitor in self._monitors.copy().items() if name in served}
+        with self._lock:
+            self._monitors = {name: monitor for name, monitor in self._monitors.items() if name in served}
         return [self._monitor_of(each.profile) for each in served.values()]
+
+    def policy(self, name: str | None) -> Policy:
+        return self._policies.get(name or "", self._policy)
 
     def admit(self, examples: Sequence[Example]) -> list[Example]:
         """Fix each one's profile, id and time on arrival, so that scoring it twice, or late, changes nothing."""
         now = datetime.fromtimestamp(self.clock(), UTC)
         for example in examples:
-            example.profile = self.registry.get(example.profile).profile.name
+            profile = self.registry.get(example.profile).profile
+            require_fit(example, profile.task)
+            profile.task.decided(example)  # what it cannot read is refused now, not set aside later
+            example.profile = profile.name
             example.id = example.id or uuid.uuid4().hex
             example.timestamp = example.timestamp or now
         return list(examples)
 
-    def enqueue(self, examples: Sequence[Example], limit: int) -> int:
+    def enqueue(self, examples: Sequence[Example], limit: Limit) -> int:
         """Queue admitted examples. Returns how many the sampling rate kept."""
-        rates = {
-            name: self._policies.get(name or "", self._policy).sample_rate for name in {e.profile for e in examples}
-        }
+        rates = {name: self.policy(name).sample_rate for name in {example.profile for example in examples}}
         kept = [example for example in examples if example.record and sampled(example.id or "", rates[example.profile])]
-        if len(kept) > limit:
-            raise TooLargeError(f"The queue holds {limit} examples at most. Send fewer at a time.")
         payloads = [example.model_dump_json(exclude_defaults=True).encode() for example in kept]
+        if len(payloads) > limit.entries or sum(map(len, payloads)) > limit.size:
+            raise TooLargeError(
+                f"The queue holds {limit.entries} examples and {limit.size} bytes at most. Send fewer at a time."
+            )
         with self.store_in_use():
             if payloads and not self.store.queue.put(payloads, limit):
                 raise OverloadedError("The queue is full. Retry soon; add workers, or lower --sample-rate.")
@@ -99,8 +111,13 @@ class Engine:
 
     def process(self, examples: Sequence[Example]) -> list[Outcome]:
         """Score and count. One example's failure is its own outcome, and does no harm to the others."""
+        return list(self.score(examples)())
+
+    def score(self, examples: Sequence[Example]) -> Commit:
+        """The model's part of `process`. What it returns does the store's, and may run in another thread."""
         self.observer.batch(len(examples))
         outcomes: dict[int, Outcome] = {}
+        batches: dict[tuple[Profile, bool], dict[int, Scored]] = defaultdict(dict)
         scorers: dict[Annotator, dict[int, Scorer]] = defaultdict(dict)
         for index, example in enumerate(examples):
             try:
@@ -113,8 +130,18 @@ class Engine:
                 scorers[scorer.annotator][index] = scorer
         for annotator, chosen in scorers.items():
             annotator.on_stage = self.observer.stage
-            outcomes |= self._process(annotator, chosen, examples)
-        return [outcomes[index] for index in range(len(examples))]
+            for index, scored in self._score(annotator, chosen, examples).items():
+                if isinstance(scored, Exception):
+                    outcomes[index] = scored
+                else:
+                    batches[chosen[index].profile, isinstance(examples[index], Queued)][index] = scored
+
+        def commit() -> list[Outcome]:
+            for (profile, queued), batch in batches.items():
+                outcomes.update(self._count(profile, batch, queued=queued))
+            return [outcomes[index] for index in range(len(examples))]
+
+        return commit
 
     def scorer(self, name: str | None) -> Scorer:
         if (scorer := self.registry.get(name).scorer) is None:
@@ -127,41 +154,32 @@ class Engine:
         self._fail_fast()
         try:
             yield
+        except StoreFullError:
+            raise  # at once, and reads and the queue's draining still work
         except StoreError as error:
             self._failure = (time.monotonic() + _FAIL_FAST_SECONDS, error)
             raise
 
-    def check_store(self) -> None:
-        """A real write, which a full disk refuses. It also says that the served profiles' state is in use."""
-        now = self.clock()
-        expiries = {monitor.space: now + seconds(monitor.policy.retention) for monitor in self.monitors()}
-        self.store.change(REGISTRY, lambda space: space.put("expiries", (space.get("expiries") or {}) | expiries))
-
-    def prune(self) -> None:
-        """Apply the retention, also to the state of profiles that were rebuilt or removed."""
-        current = {monitor.space: monitor for monitor in self.monitors()}
-        for monitor in current.values():
-            monitor.prune()
-        for name, expiry in (self.store.read(REGISTRY).get("expiries") or {}).items():
-            if expiry < self.clock() and name not in current:
-                self.store.drop(name)
-                self.store.change(REGISTRY, partial(_unregister, name))
-
     def _monitor_of(self, profile: Profile) -> Monitor:
-        monitor = self._monitors.get(profile.name)
-        if monitor is None or monitor.profile is not profile:
-            monitor = Monitor(profile, self.store, self._policies.get(profile.name, self._policy), self.clock)
-            self._monitors[profile.name] = monitor
-        return monitor
+        """A batch that was scored just before a rebuild gets a monitor of its own version."""
+        with self._lock:
+            monitor = self._monitors.get(profile.name)
+            if monitor is None or monitor.profile is not profile:
+                served = self.registry.served.get(profile.name)
+                current = served is not None and served.profile is profile
+                monitor = Monitor(profile, self.store, self.policy(profile.name), self.clock)
+                if current:
+                    self._monitors[profile.name] = monitor
+            return monitor
 
     def _fail_fast(self) -> None:
         if (failure := self._failure) and time.monotonic() < failure[0]:
             raise StoreError(str(failure[1]))
 
-    def _process(
+    def _score(
         self, annotator: Annotator, scorers: Mapping[int, Scorer], examples: Sequence[Example]
-    ) -> dict[int, Outcome]:
-        batches: dict[Scorer, dict[int, Scored]] = {}
+    ) -> Mapping[int, Scored | Exception]:
+        found: dict[int, Scored] = {}
         try:
             requests = [scorer.request(examples[index]) for index, scorer in scorers.items()]
             annotations = dict(zip(scorers, annotator(requests), strict=True))
@@ -169,38 +187,34 @@ class Engine:
             for scorer in dict.fromkeys(scorers.values()):
                 own = [index for index in scorers if scorers[index] is scorer]
                 scored = scorer.interpret([examples[i] for i in own], [annotations[i] for i in own], marks=True)
-                batches[scorer] = dict(zip(own, scored, strict=True))
+                found.update(zip(own, scored, strict=True))
             self.observer.stage("estimate", time.perf_counter() - started)
         except Exception as error:
             if len(scorers) == 1:
                 log.exception("An example could not be scored.")
                 return dict.fromkeys(scorers, error)
-            return {i: self._process(annotator, {i: scorer}, examples)[i] for i, scorer in scorers.items()}
-        return {i: outcome for scorer, batch in batches.items() for i, outcome in self._count(scorer, batch).items()}
+            return {i: self._score(annotator, {i: scorer}, examples)[i] for i, scorer in scorers.items()}
+        return found
 
-    def _count(self, scorer: Scorer, batch: Mapping[int, Scored]) -> dict[int, Outcome]:
+    def _count(self, profile: Profile, batch: Mapping[int, Scored], *, queued: bool) -> dict[int, Outcome]:
         outcomes: dict[int, Outcome] = {index: scored.result for index, scored in batch.items()}
         if not (counted := {index: scored for index, scored in batch.items() if scored.example.record}):
             return outcomes
         started = time.perf_counter()
         try:
             with self.store_in_use():
-                receipts = self._monitor_of(scorer.profile).record(list(counted.values()))
+                receipts = self._monitor_of(profile).record(list(counted.values()), force=queued)
         except StoreError as error:
             return outcomes | dict.fromkeys(counted, error)
         self.observer.stage("store", time.perf_counter() - started)
         for scored, receipt in zip(counted.values(), receipts, strict=True):
             scored.result.flags += receipt.flags
         new = sum(receipt.new for receipt in receipts)
-        self.observer.examples(scorer.profile.name, "counted", new)
-        self.observer.examples(scorer.profile.name, "repeated", len(receipts) - new)
+        self.observer.examples(profile.name, "counted", new)
+        self.observer.examples(profile.name, "repeated", len(receipts) - new)
         return outcomes
 
 
 def sampled(identifier: str, rate: float) -> bool:
     """By id alone, so that every replica and every retry agree, and nothing about the text has a say."""
     return rate >= 1 or stable_hash(f"sample {identifier}") < rate * 2**63
-
-
-def _unregister(name: str, space: Space) -> None:
-    space.put("expiries", {other: expiry for other, expiry in space.get("expiries").items() if other != name})

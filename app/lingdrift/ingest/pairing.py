@@ -1,81 +1,90 @@
 """Joining the request and the response of one model call, which come apart, in either order, to any replica."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from lingdrift.errors import InputError, OverloadedError, UnknownProfileError
+from pydantic_core import from_json, to_json
+
+from lingdrift.errors import InputError, OverloadedError, TooLargeError, UnknownProfileError
 from lingdrift.ingest.calls import Half, examples_of
 from lingdrift.ingest.engine import Engine
-from lingdrift.monitor.layout import instant
-from lingdrift.store.interface import Space, key
+from lingdrift.monitor import migration
+from lingdrift.scoring.registry import ProfileUnavailableError
+from lingdrift.store.interface import Call, Limit
 
-SPACE = "calls"
 PATIENCE = 120  # seconds to wait for the other half
 _STEP = 200
+_SIDES = ("request", "response")
+_SHARE = 4  # calls may take this part of the queue's bytes, besides the queue
+
+
+def unpacked(parts: Call) -> dict[str, Any]:
+    call: dict[str, Any] = from_json(parts["envelope"])
+    return call | {side: from_json(parts[side]) for side in _SIDES if side in parts}
 
 
 class Pairing:
-    def __init__(self, engine: Engine, limit: int) -> None:
-        self._engine, self._limit = engine, limit
+    def __init__(self, engine: Engine, limit: Limit) -> None:
+        self._engine, self._limit, self._calls = engine, limit, engine.store.calls
 
     def receive(self, half: Half) -> None:
-        name, now = key("call", half.profile, half.call), self._engine.clock()
-
-        def keep(space: Space) -> dict[str, Any]:
-            if (call := space.get(name)) is None:
-                if (count := space.get("count") or 0) >= self._limit:
-                    raise OverloadedError("Too many calls wait for their other half or for room in the queue.")
-                call = {"id": half.call, "profile": half.profile, "segment": half.segment, "time": now}
-                space.put("count", count + 1)
-                space.put(key("since", instant(now), name))
-            whole: dict[str, Any] = {half.side: half.body} | call
-            space.put(name, whole)
-            return whole
-
+        fields = {key: value for key, value in half._asdict().items() if key not in ("call", "side", "body")}
+        call = fields | {"id": half.call, "time": self._engine.clock(), half.side: half.body}
         with self._engine.store_in_use():
-            call = self._engine.store.change(SPACE, keep)
-            if "request" in call and "response" in call:
+            name, whole = self._keep(call, Limit(self._limit.entries, self._limit.size // _SHARE))
+            if all(side in whole for side in _SIDES):
                 with suppress(OverloadedError):  # the sender never retries, so it stays for `sweep`
-                    self._forward(name, call)
+                    self._forward(name, unpacked(whole))
 
     def sweep(self) -> None:
         """A request with no response is scored on its text alone. A response with no request is counted and dropped."""
-        before = instant(self._engine.clock() - PATIENCE)
+        self._migrate()
+        before, held = self._engine.clock() - PATIENCE, 0
         with suppress(OverloadedError):
-            while old := (space := self._engine.store.read(SPACE)).under("since", _STEP, before=before):
-                names = [rest.partition("\t")[2] for rest in old]
-                for name, call in zip(names, space.get_many(names), strict=True):
-                    if call:
-                        with suppress(InputError):
-                            self._forward(name, call)
+            while old := self._calls.oldest(before, _STEP, skip=held):
+                for name, parts in old.items():
+                    try:
+                        self._forward(name, unpacked(parts))
+                    except ProfileUnavailableError:
+                        held += 1
+                    except InputError:
+                        continue
+
+    def _keep(self, call: dict[str, Any], limit: Limit) -> tuple[str, Call]:
+        name = "\t".join([call["profile"], call["id"], call.get("model_version") or ""])
+        parts = {side: to_json(call[side]) for side in _SIDES if side in call}
+        parts["envelope"] = to_json({key: value for key, value in call.items() if key not in _SIDES})
+        if (whole := self._calls.add(name, parts, call["time"], limit)) is None:
+            raise OverloadedError("Too many calls wait for their other half or for room in the queue.")
+        return name, whole
 
     def _forward(self, name: str, call: dict[str, Any]) -> None:
+        """The call is removed unless the error says to try again."""
+        engine = self._engine
+        problem: InputError | None = None
+        outcome = None if all(side in call for side in _SIDES) else "unpaired"
         try:
-            profile = self._engine.registry.get(call["profile"]).profile
+            profile = engine.registry.get(call["profile"]).profile
+            try:
+                examples = examples_of(call, profile, answered="response" in call)
+            except InputError as error:
+                problem = InputError(f"The response cannot be read, so the text is scored alone: {error}")
+                examples, outcome = examples_of(call, profile, answered=False), "unreadable_response"
+            engine.enqueue(engine.admit(examples), self._limit)
         except UnknownProfileError:
-            return self._engine.store.change(SPACE, _forgetting(name))
-        problem = None
-        outcome = "unpaired" if not ("request" in call and "response" in call) else None
-        try:
-            examples = examples_of(call, profile, answered="response" in call)
+            outcome = "unknown_profile"
         except InputError as error:
-            examples, problem, outcome = examples_of(call, profile, answered=False), error, "unreadable_response"
-        with suppress(UnknownProfileError):
-            self._engine.enqueue(self._engine.admit(examples), self._limit)
+            problem, outcome = error, "too_large" if isinstance(error, TooLargeError) else "unreadable_request"
         if outcome:
-            self._engine.observer.examples(call["profile"], outcome, max(1, len(examples)))
-        self._engine.store.change(SPACE, _forgetting(name))
+            engine.observer.examples(call["profile"], outcome, max(1, len(call.get("request", ()))))
+        self._calls.remove(name)
         if problem:
-            raise InputError(f"The response cannot be read, so the text is scored alone: {problem}")
-        return None
+            raise problem
 
-
-def _forgetting(name: str) -> Callable[[Space], None]:
-    def forget(space: Space) -> None:
-        if call := space.get(name):
-            space.delete(name)
-            space.delete(key("since", instant(call["time"]), name))
-            space.put("count", space.get("count") - 1)
-
-    return forget
+    def _migrate(self) -> None:
+        old = self._engine.store.released
+        if old.get(migration.CALLS, ["count"]) != [None]:
+            for step in migration.steps(old, migration.CALLS, "call"):
+                for _, call in step:
+                    self._keep(call, Limit(2**31, 2**53))
+            migration.clear(old, migration.CALLS)

@@ -17,18 +17,18 @@ def start_scheduler(intervals: Mapping[Callable[[], None], float], stop: threadi
         due = dict.fromkeys(intervals, 0.0)
         failing = set()
         while not stop.is_set():
-            for chore in [chore for chore in due if due[chore] <= time.monotonic()]:
+            for task in [task for task in due if due[task] <= time.monotonic()]:
                 try:
-                    chore()
-                    failing.discard(chore)
+                    task()
+                    failing.discard(task)
                 except Exception as error:
-                    if chore not in failing:
+                    if task not in failing:
                         known = isinstance(error, StoreError)
-                        log.error("%s failed. %s", chore.__name__, error if known else "", exc_info=not known)
-                    failing.add(chore)
-                due[chore] = time.monotonic() + intervals[chore]
+                        log.error("%s failed. %s", task.__name__, error if known else "", exc_info=not known)
+                    failing.add(task)
+                due[task] = time.monotonic() + intervals[task]
             stop.wait(max(0.0, min(due.values()) - time.monotonic()))
 
-    thread = threading.Thread(target=run, name="chores", daemon=True)
+    thread = threading.Thread(target=run, name="scheduler", daemon=True)
     thread.start()
     return thread

@@ -4,9 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 from lingdrift.drift.causes import has_mark
-from lingdrift.estimate.terms import group
+from lingdrift.estimate.distribution import ReferenceDistribution
+from lingdrift.estimate.linguistic import PARTS
+from lingdrift.estimate.statistics import EXAMPLES, FLAGS, PREDICTED, REPEATS, WORDS
 from lingdrift.examples.result import Flag
-from lingdrift.monitor.layout import Kept
+from lingdrift.monitor.details import Details
 from lingdrift.monitor.reports import Shift, WindowExplanation
 from lingdrift.profile.profile import Profile
 from lingdrift.stats.sums import Sums
@@ -16,26 +18,33 @@ _TEXTS_SHOWN = 3
 
 
 def explain_window(
-    profile: Profile, sums: Sums, kept: Sequence[Kept], *, words: bool = True, texts: bool = False, top: int = 10
+    profile: Profile,
+    sums: Sums,
+    kept: Sequence[Details],
+    *,
+    words: bool = True,
+    texts: bool = False,
+    top: int = 10,
+    normal: ReferenceDistribution | None = None,
 ) -> WindowExplanation:
-    """`kept` holds each distinct text once."""
-    normal, n = profile.manifest.normal, round(sums.get("n", 0))
+    """`kept` holds each distinct text once. `normal` is that of the profile version that gave the sums."""
+    normal, n = normal or profile.manifest.normal, EXAMPLES.count(sums)
     findings = profile.reference.causes.findings([each["marks"] for each in kept])
     findings = {name: found[:top] if words or name == "structural" else [] for name, found in findings.items()}
     for dimension, found in findings.items():
         for finding in found if texts else ():
             having = [k["text"] for k in kept if "text" in k and has_mark(k["marks"], dimension, finding.name)]
             finding.texts = sorted(having, key=len)[:_TEXTS_SHOWN]
-    attribution = {name: part / n for name, part in group(sums, "part").items()}
+    attribution = {name: part / n for name, part in PARTS.read(sums).items()}
     # Repeated texts are not fresh evidence.
-    weight = max(1.0, n / (1 + sums.get("repeats", 0) / max(n, 1)))
+    weight = max(1.0, n / (1 + REPEATS.read(sums) / max(n, 1)))
     length = None
     if n:
-        mean, error = sums["words"] / n, normal.words_deviation * math.sqrt(1 / weight + 1 / normal.examples)
+        mean, error = WORDS.read(sums) / n, normal.words_deviation * math.sqrt(1 / weight + 1 / normal.examples)
         length = Shift(
             name="words", value=mean, usual=normal.words, confident=abs(mean - normal.words) > _CONFIDENT * error
         )
-    classes, flags = group(sums, "class"), group(sums, "flag")
+    classes, flags = PREDICTED.read(sums), FLAGS.read(sums)
     predicted = sum(classes.values())
     # No held-out example is outside its own range, but a new one may be on either side of each dimension.
     usual_flags = normal.flags | {Flag.OUT_OF_RANGE.value: 2 * len(normal.drift) / (normal.examples + 1)}

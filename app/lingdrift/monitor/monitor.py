@@ -1,204 +1,295 @@
-"""One profile's live state: examples and labels in; windows, alarms and explanations out."""
+"""One monitor, known by its profile's name: examples and labels in; windows, alarms and explanations out."""
 
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from lingdrift.errors import InputError, UnknownSegmentError
-from lingdrift.estimate.statistics import repeats
+from lingdrift.errors import InputError, StoreError, UnknownSegmentError
+from lingdrift.estimate.statistics import EXAMPLES, REPEATS, repeats
 from lingdrift.estimate.window import FEWEST_EXAMPLES
-from lingdrift.examples.example import ALL, Label, stable_hash
-from lingdrift.monitor import alarms, layout, retention
-from lingdrift.monitor.alarms import Sample, Verdict
+from lingdrift.examples.example import ALL, Label
+from lingdrift.labels.review import Scope
+from lingdrift.monitor import alarms, history, migration, reviewing
+from lingdrift.monitor.blend import Scoring
+from lingdrift.monitor.details import DETAILS_KEPT, read_details
 from lingdrift.monitor.explanation import explain_window
-from lingdrift.monitor.history import rolling
-from lingdrift.monitor.layout import Head, Kept, Record
-from lingdrift.monitor.ledger import LabelCounts, Ledger, Receipt
-from lingdrift.monitor.policy import Policy, Span, seconds
-from lingdrift.monitor.reports import Alarm, Candidate, History, LiveWindow, Review, Status, WindowExplanation
-from lingdrift.monitor.windows import Windows, moment
+from lingdrift.monitor.history import Parts
+from lingdrift.monitor.policy import LARGEST_COUNT_WINDOW, Policy, seconds
+from lingdrift.monitor.reading import SegmentReader
+from lingdrift.monitor.recorder import LabelCounts, Receipt, Recorder
+from lingdrift.monitor.reports import Alarm, History, ProfileChange, Review, Status, WindowExplanation
+from lingdrift.monitor.retention import ALARMS, Retention
+from lingdrift.monitor.reviewing import UnknownReviewError
+from lingdrift.monitor.rollups import BehindError
+from lingdrift.monitor.versions import Versions
+from lingdrift.monitor.view import View
+from lingdrift.monitor.windows import RecordWindow, moment
 from lingdrift.profile.profile import Profile
 from lingdrift.scoring.scorer import Scored
-from lingdrift.store.interface import Space, Store, T, key
+from lingdrift.store.interface import Store
+from lingdrift.store.names import LostStateError
+from lingdrift.store.records import SEGMENTS, Record, Records
 
-Firing = dict[str, float]  # by kind: since when
+_MIGRATION_WAIT = 2.0  # seconds
 
 
-class _Reading(NamedTuple):
-    stamp: object  # while this stays the same, so does the rest
-    windows: dict[str, LiveWindow]
-    verdicts: dict[str, Verdict]
+class AlarmChange(NamedTuple):
+    """Of all the replicas that see a change, one is given this."""
+
+    profile: str
+    segment: str
+    kind: str
+    alarm: Alarm
 
 
 class Monitor:
     def __init__(self, profile: Profile, store: Store, policy: Policy, clock: Callable[[], float] = time.time) -> None:
         self.profile, self.policy, self._store, self._clock = profile, policy, store, clock
-        # Keyed by content, so a rebuilt profile starts fresh windows.
-        self.space = f"{stable_hash(f'{profile.name} {profile.hash}'):016x}"
         self.threshold = alarms.threshold(policy, profile.validation_accuracy)
-        self._readings: dict[str, _Reading] = {}
+        self.latest: dict[str, Status] = {}  # by segment, as each was last read
+        self._state = store.monitor(profile.name)
+        self._versions = Versions(self._state, profile)
+        self._recorder = Recorder(self._state, profile, policy)
+        self._retention = Retention(self._state, profile.name, policy, self._versions)
+        self._view: View | None = None
+        self._readers: dict[str, SegmentReader] = {}
+        self._stored: dict[str, dict[str, float]] = {}  # by segment and kind: since when each alarm fires
+        self._seen: dict[tuple[str, str], float] = {}  # the same, for those that `judge` has yet to store
+        self._lock, self._migrating, self._migrated = threading.RLock(), threading.Lock(), False
 
-    def record(self, batch: Sequence[Scored]) -> list[Receipt]:
-        return self._write(lambda ledger, _: ledger.count(batch))
+    def record(self, batch: Sequence[Scored], *, force: bool = False) -> list[Receipt]:
+        """With `force`, though Redis is full: for queued examples, whose scoring frees more than it takes."""
+        self._migrate()
+        return self._recorder.count(batch, self._clock(), force=force)
 
     def label(self, labels: Sequence[Label]) -> LabelCounts:
-        names = self.profile.manifest.recipe.class_map
-        renamed = [
-            each.model_copy(update={"label": names[each.label]}) if each.label in names else each for each in labels
-        ]
-        return self._write(lambda ledger, _: ledger.label(renamed))
-
-    def statuses(self) -> list[Status]:
-        """Of the total, then of each segment."""
-        head = layout.read_head(self._store.read(self.space))
-        segments = _segments(head)
-        self._readings = {name: kept for name, kept in self._readings.copy().items() if name in segments}
-        return [self._status(head, segment) for segment in segments]
+        self._migrate()
+        return self._recorder.label(labels, self._clock())
 
     def status(self, segment: str = ALL) -> Status:
-        """Reading it also judges the alarms, and stores any change in them."""
-        return self._status(self._head_with(segment), segment)
+        """It changes nothing in the store."""
+        with self._reading(segment) as (view, now):
+            return self._status(view, segment, now, full=True)
 
-    def history(self, span: str, segment: str = ALL) -> History:
-        self._head_with(segment)
-        now, reach = self._clock(), seconds(span)
-        width = layout.bucket_width(reach)
-        buckets = [(min(now, start + width), sums) for start, sums in self._windows(segment).buckets(width)]
-        size = Span.named(self.policy.alarm_window).examples or alarms.LANGUAGE_WINDOW
-        return rolling(self.profile.gauge, buckets, size, now - reach)
+    def statuses(self) -> Iterator[Status]:
+        """Of the total, then of each segment; without reviews, and with figures by class in the alarm's window only."""
+        with self._reading() as (view, now):
+            segments = self._segments(view, now)
+            self.latest = {name: status for name, status in self.latest.items() if name in segments}
+        for segment in segments:
+            with self._reading(refresh=False) as (view, now):  # the lock is free between segments
+                status = self.latest[segment] = self._status(view, segment, now, full=False)
+            yield status
+
+    def judge(self) -> list[AlarmChange]:
+        """Store which alarms fire. One that cannot be judged for a while keeps its start."""
+        changes = []
+        for status in self.statuses():
+            stored = self._stored.get(status.segment, {})
+            for kind, alarm in status.alarms.items():
+                key, changed = f"{status.segment}\t{kind}", False
+                if alarm.since and kind not in stored:
+                    changed = self._state.add_document(ALARMS, key, repr(alarm.since.timestamp()).encode())
+                elif alarm.firing is False and kind in stored:
+                    changed = self._state.drop_document(ALARMS, key)
+                if changed:
+                    changes.append(AlarmChange(self.profile.name, status.segment, kind, alarm))
+        return changes
+
+    def history(
+        self, span: str = "1h", segment: str = ALL, start: float | None = None, end: float | None = None
+    ) -> History:
+        """From `start` to `end`, in Unix seconds. By default `end` is now, and `start` is `span` before it."""
+        with self._reading() as (view, now):
+            if segment not in self._segments(view, now) and view.records.names.number(SEGMENTS[segment].key) is None:
+                self._require(view, segment, now)
+            live = (
+                view.segment(segment, now).windows[self.policy.alarm_window] if segment in (ALL, *view.used) else None
+            )
+            current = self._scorings(live.sums(view.records.names)) if live else []
+        end = min(now, now if end is None else end)
+        start = end - seconds(span) if start is None else start
+        if start >= end:
+            raise InputError("`from` must be before `to`, and in the past.")
+        window, retention = self.policy.spans[self.policy.alarm_window], seconds(self.policy.retention)
+        try:
+            past = history.Past(Records(self._state), self._versions, segment, retention, now)
+        except BehindError:
+            raise StoreError("The store changed while it was being read. Retry.") from None
+        steps, first, length = past.steps(start, end, window)
+        points = list(history.points(steps, window, self._scorings, first))
+        # The last point is the gauge itself, unless its own step holds more than the window does.
+        if end == now and (examples := sum(EXAMPLES.count(sums) for _, sums in current)) >= FEWEST_EXAMPLES:
+            arrived = points[-1].arrived if points and points[-1].x >= now else 0
+            if arrived > examples:
+                points[-1].x = max(now - 0.001, points[-1].x - length)
+            points = [
+                *(point for point in points if point.x < now),
+                history.point(now, current, min(arrived, examples)),
+            ]
+        for point in points:
+            point.x = min(point.x, now)
+        changes = [
+            ProfileChange(x=when, profile_hash=name.partition(":")[2])
+            for when, name in self._versions.changes()[1:]
+            if first <= when <= end
+        ]
+        return History(points=points, step=length, changes=changes)
 
     def explanation(self, window: str | None = None, segment: str = ALL, top: int = 10) -> WindowExplanation:
-        self._head_with(segment)
-        span, windows = self._span(window), self._windows(segment)
-        records = windows.records(span)
-        distinct = list({record["digest"]: record for record in reversed(records[: layout.MARKS_KEPT])}.values())
-        kept = [each for each in windows.kept(distinct) if each]
-        sums = windows.sums(span)
-        if records:  # of a long time window, the newest examples stand for the rest
-            sums["repeats"] = repeats(r["digest"] for r in records)["repeats"] * (sums.get("n", 0) / len(records)) ** 2
+        """Words are held against this version's training text; the sums are those of one version."""
+        with self._reading(segment) as (view, now):
+            name = self._window(window)
+            parts = view.segment(segment, now).windows[name].sums(view.records.names)
+            version = self._reader(view, segment).leading(parts)
+            records = self._newest(view, segment, name, DETAILS_KEPT, now)
+        sums = parts.get(version, {})
+        distinct = list({record.digest: record for record in reversed(records)}.values())
+        kept = [each for each in read_details(view.records, distinct) if each]
+        if records:  # of a long window, the newest examples stand for the rest
+            pairs = REPEATS.read(repeats(record.digest for record in records))
+            sums |= REPEATS.of(pairs * (EXAMPLES.read(sums) / len(records)) ** 2)
+        normal, policy = self._versions[version].gauge.normal, self.policy
         return explain_window(
-            self.profile, sums, kept, words=self.policy.keep_words, texts=self.policy.keep_text, top=top
+            self.profile, sums, kept, words=policy.keep_words, texts=policy.keep_text, top=top, normal=normal
         )
 
-    def review(self, count: int, window: str | None = None, segment: str = ALL) -> Review:
-        """The draw is by a hash of the id, so asking again gives the same examples until they are labelled.
+    def review(
+        self, count: int, window: str | None = None, segment: str = ALL, *, by_class: bool = False, fresh: bool = False
+    ) -> Review:
+        """The sample that is open for this window and segment; or, if there is none or with `fresh`, a new one."""
+        with self._reading(segment) as (view, now):
+            scope = Scope(self._window(window), segment, by_class)
+            read = self._reader(view, segment).window(scope.window, now, classes=False)
+            found = None if fresh else reviewing.open_review(view, scope, count, read.window.examples, now)
+            held = view.segment(segment, now).windows[scope.window]
+            population: Iterable[Record] = (
+                list(held.records)
+                if isinstance(held, RecordWindow)
+                else view.records.scan(view.parts_of(segment), held.oldest)
+            )
+        identifier = (
+            found.sample.id if found else reviewing.new_review(view.records, population, count, scope, read, now)
+        )
+        return self.review_by_id(identifier, count)
 
-        Those that already have a label are drawn too: they may be the complaints, and leaving them out
-        would flatter the model.
-        """
-        self._head_with(segment)
-        windows = self._windows(segment)
-        records = [record for record in windows.records(self._span(window)) if record.get("review") != "answered"]
-        drawn = sorted(records, key=lambda record: stable_hash(f"review {layout.id_of(record['place'])}"))[:count]
-        places = [record["place"] for record in drawn]
-        self._write(lambda ledger, space: ledger.ask(layout.records_at(space, places)))
-        others = [
-            r for r in records if r["rank"] is not None and not ("truth" in r or "review" in r or r["place"] in places)
+    def review_by_id(self, identifier: str, count: int) -> Review:
+        with self._reading() as (view, now):
+            if (review := view.reviews.get(identifier)) is None:
+                raise UnknownReviewError("No such review is kept. The status lists those that are.")
+            segment, window = review.sample.segment, review.sample.window
+            others = (
+                self._newest(view, segment, window, LARGEST_COUNT_WINDOW, now) if window in self.policy.spans else []
+            )
+            return reviewing.report(view, self._reader(view, segment), review, others, count, self.policy, now)
+
+    def roll_up(self) -> None:
+        self._migrate()
+        self._retention.roll_up(self._clock())
+
+    def prune(self, *, short_of_room: bool = False) -> None:
+        self._migrate()
+        self._retention.prune(self._clock(), short_of_room=short_of_room)
+
+    def _migrate(self) -> None:
+        if self._migrated:
+            return
+        if not self._migrating.acquire(timeout=_MIGRATION_WAIT):
+            raise StoreError("The stored state is being upgraded. Retry soon.")
+        try:
+            if not self._migrated:
+                migration.migrate(self._store, self.profile, seconds(self.policy.retention), self._clock())
+                self._migrated = True
+        finally:
+            self._migrating.release()
+
+    @contextmanager
+    def _reading(self, segment: str = ALL, *, refresh: bool = True) -> Iterator[tuple[View, float]]:
+        self._migrate()
+        with self._lock:
+            now = self._clock()
+            try:
+                view = self._view if self._view and not refresh else self._refreshed(now)
+                self._require(view, segment, now)
+                yield view, now
+            except LostStateError:
+                self._view = None
+                raise
+
+    def _refreshed(self, now: float) -> View:
+        for _ in range(3):
+            if self._view is None:
+                self._view, self._readers = View(self._state, self.policy, self._versions, now), {}
+            try:
+                self._view.refresh(now)
+            except (BehindError, LostStateError):
+                self._view = None
+                continue
+            self._readers = {name: each for name, each in self._readers.items() if name in (ALL, *self._view.used)}
+            stored: dict[str, dict[str, float]] = {}
+            for key, since in self._state.documents(ALARMS).items():
+                segment, _, kind = key.partition("\t")
+                stored.setdefault(segment, {})[kind] = float(since)
+                self._seen.pop((segment, kind), None)
+            self._stored = stored
+            return self._view
+        raise StoreError("The store changed while it was being read. Retry.")
+
+    def _segments(self, view: View, now: float) -> list[str]:
+        since = now - seconds(self.policy.retention)
+        return [ALL, *sorted(name for name, used in view.used.items() if used >= since)]
+
+    def _require(self, view: View, segment: str, now: float) -> None:
+        if segment != ALL and segment not in (segments := self._segments(view, now)):
+            raise UnknownSegmentError(f"No example of that segment is kept. These are: {', '.join(segments)}.")
+
+    def _window(self, name: str | None) -> str:
+        if name is not None and name not in self.policy.spans:
+            raise InputError(f"No such window. These are: {', '.join(self.policy.spans)}.")
+        return name or self.policy.alarm_window
+
+    def _reader(self, view: View, segment: str) -> SegmentReader:
+        if segment not in self._readers:
+            self._readers[segment] = SegmentReader(view, segment, self.profile, self.policy)
+        return self._readers[segment]
+
+    def _scorings(self, parts: Parts) -> list[Scoring]:
+        return [
+            (self._versions[name].gauge, parts[name])
+            for name in sorted(parts, key=self._versions.recency, reverse=True)
         ]
-        likely = sorted(others, key=lambda record: record["rank"] or 0.0)[:count]
-        random, errors = (
-            [self._candidate(*pair) for pair in zip(rs, windows.kept(rs), strict=True)] for rs in (drawn, likely)
-        )
-        return Review(random=random, likely_errors=errors)
 
-    def prune(self) -> None:
-        retention.prune(self._store, self.space, self.policy, self._clock())
+    def _newest(self, view: View, segment: str, window: str, count: int, now: float) -> list[Record]:
+        held = view.segment(segment, now).windows[window]
+        if isinstance(held, RecordWindow):
+            return held.records[: -count - 1 : -1]
+        return view.records.newest(view.parts_of(segment), count, since=held.oldest)
 
-    def _write(self, write: Callable[[Ledger, Space], T]) -> T:
-        def change(space: Space) -> T:
-            ledger = Ledger(space, self.policy, self._clock())
-            result = write(ledger, space)
-            ledger.close()
-            return result
-
-        return self._store.change(self.space, change)
-
-    def _windows(self, segment: str) -> Windows:
-        return Windows(self._store.read(self.space), segment, self._clock())
-
-    def _head_with(self, segment: str) -> Head:
-        head = layout.read_head(self._store.read(self.space))
-        if segment not in _segments(head):
-            raise UnknownSegmentError(f"No example of that segment is kept. These are: {', '.join(_segments(head))}.")
-        return head
-
-    def _span(self, window: str | None) -> Span:
-        spans = self.policy.spans
-        if window is not None and window not in spans:
-            raise InputError(f"No such window. These are: {', '.join(spans)}.")
-        return spans[window or self.policy.alarm_window]
-
-    def _status(self, head: Head, segment: str) -> Status:
-        now, activity = self._clock(), head["segments"].get(segment)
-        before: Firing = self._store.read(self.space).get(key("alarms", segment)) or {}
-        stamp = (activity and activity["revision"], now // layout.BUCKET_WIDTHS[0], before.keys() - {"stale"})
-        reading = self._readings.get(segment)
-        if reading is None or reading.stamp != stamp:
-            reading = self._readings[segment] = _Reading(stamp, *self._read(segment, before))
-        limit = seconds(self.policy.stale_after)
-        verdicts = reading.verdicts | {"stale": alarms.stale(now - activity["newest"] if activity else None, limit)}
-        firing = self._remember(segment, before, verdicts, now)
+    def _status(self, view: View, segment: str, now: float, *, full: bool) -> Status:
+        reader, stored = self._reader(view, segment), self._stored.get(segment, {})
+        firing = {*stored, *(kind for own, kind in self._seen if own == segment)}
+        windows, verdicts = reader.read(firing, now, classes=full)
+        found = {}
+        for kind, (fires, detail) in verdicts.items():
+            since = None
+            if fires:
+                since = moment(stored[kind] if kind in stored else self._seen.setdefault((segment, kind), now))
+            elif fires is False:
+                self._seen.pop((segment, kind), None)
+            found[kind] = Alarm(firing=fires, since=since, detail=detail)
+        reviews = [review for review in view.reviews if review.sample.segment == segment] if full else []
+        threshold = reader.window(self.policy.alarm_window, now, classes=True).threshold if reviews else None
         return Status(
             profile=self.profile.name,
             segment=segment,
-            segments=_segments(head),
+            segments=self._segments(view, now),
             validation_accuracy=self.profile.validation_accuracy,
             threshold=self.threshold,
             alarm_window=self.policy.alarm_window,
             sample_rate=self.policy.sample_rate,
-            windows=reading.windows,
-            alarms={
-                kind: Alarm(firing=v.firing, since=moment(firing.get(kind, now)) if v.firing else None, detail=v.detail)
-                for kind, v in verdicts.items()
-            },
+            windows=windows,
+            alarms=found,
+            reviews=[reader.labelling(now).summary(review, threshold) for review in reviews],
         )
-
-    def _read(self, segment: str, firing: Firing) -> tuple[dict[str, LiveWindow], dict[str, Verdict]]:
-        windows, gauge, policy = self._windows(segment), self.profile.gauge, self.policy
-        read = {}
-        for name, span in policy.spans.items():
-            oldest, newest = windows.ends(span) or (None, None)
-            read[name] = LiveWindow(
-                **dict(gauge.window(windows.sums(span), FEWEST_EXAMPLES)), oldest=oldest, newest=newest
-            )
-        watched = Sample.of(windows.records(policy.spans[policy.alarm_window]))
-        recent = Sample.of(windows.records(Span(alarms.LANGUAGE_WINDOW, None)))
-        judged = windows.records(Span(5 * alarms.LABEL_WINDOW, seconds(policy.retention)), "judged")
-        usual = self.profile.validation_accuracy
-        return read, {
-            "expected_accuracy": alarms.expected_accuracy(watched, gauge, policy, "expected_accuracy" in firing),
-            "observed_accuracy": alarms.observed_accuracy(judged, usual, policy, "observed_accuracy" in firing),
-            "language": alarms.language(recent, gauge.normal, "language" in firing),
-            "class_mix": alarms.class_mix(watched, gauge.normal, "class_mix" in firing),
-        }
-
-    def _remember(self, segment: str, before: Firing, verdicts: dict[str, Verdict], now: float) -> Firing:
-        """An alarm that cannot be judged for a while keeps its start."""
-
-        def after(firing: Firing) -> Firing:
-            lasting = (k for k, v in verdicts.items() if v.firing or (v.firing is None and k in firing))
-            return {kind: firing.get(kind, now) for kind in lasting}
-
-        def change(space: Space) -> Firing:
-            firing = after(space.get(key("alarms", segment)) or {})  # another replica may have been first
-            space.put(key("alarms", segment), firing)
-            return firing
-
-        return before if after(before) == before else self._store.change(self.space, change)
-
-    def _candidate(self, record: Record, kept: Kept | None) -> Candidate:
-        shown = kept if kept and self.policy.keep_text else None
-        return Candidate(
-            id=layout.id_of(record["place"]),
-            timestamp=moment(layout.time_of(record["place"])),
-            segment=record["segment"],
-            prediction=record["prediction"],
-            p_correct=record["terms"].get("p"),
-            label=record["truth"]["label"] if "truth" in record else None,
-            text=shown.get("text") if shown else None,
-            text_pair=shown.get("text_pair") if shown else None,
-        )
-
-
-def _segments(head: Head) -> list[str]:
-    return [ALL, *sorted(head["segments"].keys() - {ALL})]

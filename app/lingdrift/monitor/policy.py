@@ -2,6 +2,8 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
@@ -14,6 +16,7 @@ LARGEST_COUNT_WINDOW = 10_000
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
+@lru_cache(maxsize=64)
 def seconds(duration: str) -> int:
     if not (match := re.fullmatch(r"([1-9][0-9]{0,6})([smhd])", duration)):
         raise InputError("expected a duration such as 90s, 15m, 6h or 7d")
@@ -75,9 +78,14 @@ class Policy(BaseModel):
         return self
 
     @property
-    def spans(self) -> dict[str, Span]:
+    def spans(self) -> Mapping[str, Span]:
         """The alarm's window is always reported."""
-        return {name: Span.named(name) for name in (*self.windows, self.alarm_window)}
+        return _spans((*self.windows, self.alarm_window))
+
+
+@lru_cache
+def _spans(names: tuple[str, ...]) -> Mapping[str, Span]:
+    return {name: Span.named(name) for name in names}
 
 
 def read_policies(path: Path, default: Policy) -> dict[str, Policy]:

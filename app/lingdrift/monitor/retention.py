@@ -1,101 +1,131 @@
-"""Forgetting, a bounded step at a time. It never removes an example that a count window still holds."""
+"""Forgetting by age and by number, a bounded step at a time.
 
-from lingdrift.examples.example import ALL
-from lingdrift.monitor import layout
-from lingdrift.monitor.alarms import LANGUAGE_WINDOW
+It spares what a count window, an alarm or a review still holds. The roll-ups keep the sums of what goes.
+"""
+
+import heapq
+import logging
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+
+from lingdrift.labels import review
+from lingdrift.labels.reviews import Reviews
+from lingdrift.monitor import rollups
+from lingdrift.monitor.alarms import LABEL_WINDOW, LANGUAGE_WINDOW
+from lingdrift.monitor.details import DETAILS_KEPT
 from lingdrift.monitor.policy import Policy, seconds
-from lingdrift.store.interface import Space, Store, key
+from lingdrift.monitor.versions import Versions
+from lingdrift.store.interface import MonitorState
+from lingdrift.store.records import STEP, Records, order_at, order_of
+from lingdrift.store.rows import SEGMENT_BYTES, Index
 
-STEP = 1000
+log = logging.getLogger(__name__)
 
-
-def prune(store: Store, name: str, policy: Policy, now: float) -> None:
-    """What to delete is found outside the change, which is then too short to lose many races with live traffic."""
-    retention = seconds(policy.retention)
-    segments = layout.read_head(store.read(name))["segments"]
-    ended = {s for s, activity in segments.items() if s != ALL and activity["received"] < now - retention}
-    protected = max(LANGUAGE_WINDOW, *(span.examples or 0 for span in policy.spans.values()))
-    floors = {s: _nth_newest(store.read(name), "time", s, protected) for s in segments.keys() - ended}
-    _prune_records(store, name, floors, layout.instant(now - retention), policy.max_examples)
-    for segment in segments:
-        limits = {key("marks", segment): _nth_newest(store.read(name), "marks", segment, layout.MARKS_KEPT)}
-        for width in layout.BUCKET_WIDTHS:
-            limits[key("bucket", width, segment)] = layout.instant(now - layout.bucket_life(width, retention))
-        if segment in ended:
-            limits = dict.fromkeys([*limits, key("time", segment), key("judged", segment)], "~")
-        for prefix, before in limits.items():
-            while old := store.read(name).under(prefix, STEP, before=before):
-                _delete(store, name, [key(prefix, rest) for rest in old])
-    for segment in ended:
-        _end_segment(store, name, segment, now - retention)
-    while store.change(name, lambda space: _prune_early_labels(space, now - retention, policy.max_examples)):
-        pass
+ALARMS = "alarm"  # documents, by segment and kind: since when it fires
+MOST_REVIEWS = 50
+_JOURNAL_SECONDS = 45  # for which rolled-up changes stay, for readers that have not seen them
+_SHED = 0.2  # of a monitor's examples, each time that the store is short of room
 
 
-def _nth_newest(space: Space, index: str, segment: str, count: int) -> str:
-    """Or, where there are fewer, something that sorts before them all."""
-    return next(iter(space.under(key(index, segment), 1, reverse=True, skip=count - 1)), "")
+class Retention:
+    def __init__(self, state: MonitorState, name: str, policy: Policy, versions: Versions) -> None:
+        self._state, self._name, self._policy, self._versions = state, name, policy, versions
+        self._seconds = seconds(policy.retention)
+        self._rolled_up: deque[tuple[float, int]] = deque()
 
+    def roll_up(self, now: float, *, hurried: bool = False) -> None:
+        through = rollups.roll_up(Records(self._state), self._versions, self._seconds, now)
+        self._rolled_up.append((now, through))
+        seen = 0
+        while self._rolled_up and (hurried or self._rolled_up[0][0] <= now - _JOURNAL_SECONDS):
+            seen = self._rolled_up.popleft()[1]
+        if seen:
+            self._state.trim_journal(seen)
 
-def _delete(store: Store, name: str, keys: list[str]) -> None:
-    def delete(space: Space) -> None:
-        for each in keys:
-            space.delete(each)
+    def prune(self, now: float, *, short_of_room: bool = False, served: bool = True) -> None:
+        """A monitor that is no longer `served` keeps nothing but its history."""
+        state, records, cutoff = self._state, Records(self._state), now - self._seconds
+        self.roll_up(now, hurried=short_of_room or not served)
+        used = state.segments()
+        segments = ["", *used]
+        drawn = self._prune_reviews(records, cutoff if served else float("inf"))
+        count = state.count()
+        most = min(self._policy.max_examples, int((1 - _SHED) * count) if short_of_room else count) if served else 0
+        if count > most or any(next(records.entries(s, before=order_at(cutoff), step=1), None) for s in segments):
+            floors, spared = self._spared(records, used, cutoff) if served else ({}, set())
+            doomed = self._doomed(records, segments, floors, spared | drawn, order_at(cutoff), count - most)
+            while step := list(islice(doomed, STEP)):
+                state.expire(step)
+            if short_of_room and (shed := count - state.count()):
+                log.warning(
+                    "The store is nearly full, so the oldest %d examples of %s went early; late labels will not find "
+                    "them. Give it more room, or lower --retention or --max-examples.", shed, self._name,
+                )  # fmt: skip
+        for segment in segments:
+            ended = bool(segment) and used[segment] < cutoff
+            floor = None if ended else records.nth_newest(segment, Index.DETAILS, DETAILS_KEPT)
+            old = (p for p, _ in records.entries(segment, Index.DETAILS, before=floor) if order_of(p) not in drawn)
+            while places := list(islice(old, STEP)):
+                state.drop_details(places)
+            if ended:
+                self._end(records, segment, cutoff)
+        while state.expire_waiting(cutoff if served else now, self._policy.max_examples, STEP) == STEP:
+            pass
+        rollups.expire(records, self._seconds, now)
+        self._expire_versions(records, segments, now)
 
-    store.change(name, delete)
+    def _prune_reviews(self, records: Records, cutoff: float) -> set[int]:
+        """Returns the orders of the remaining ones' members. Of too many, those that nobody has begun go first."""
+        reviews = Reviews(records)
+        reviews.refresh()
+        newest = list(reviews)
+        ranked = newest[: MOST_REVIEWS // 2] + sorted(newest[MOST_REVIEWS // 2 :], key=lambda each: not each.answered)
+        drawn: set[int] = set()
+        for rank, each in enumerate(ranked):
+            if rank >= MOST_REVIEWS or each.sample.drawn < cutoff:
+                self._state.drop_document(review.DOCUMENT, each.sample.id)
+            else:
+                drawn.update(each.records)
+        return drawn
 
+    def _spared(self, records: Records, used: dict[str, float], cutoff: float) -> tuple[dict[str, int], set[int]]:
+        """The order from which each segment's examples stay, and the orders of the labelled ones that stay."""
+        size = max(LANGUAGE_WINDOW, *(span.examples or 0 for span in self._policy.spans.values()))
+        segments = ["", *used]
+        newest = records.newest_entries(segments, size, Index.EXAMPLES, 0)
+        floors = dict.fromkeys(segments, order_of(newest[-1][0]) if newest else 0)
+        for segment in (segment for segment, time in used.items() if time >= cutoff):
+            floors[segment] = min(floors[segment], records.nth_newest(segment, Index.EXAMPLES, size))
+        labelled = {
+            order_of(place)
+            for segment in segments
+            for index in (Index.RANDOM_LABELS, Index.UNMARKED_LABELS)
+            for place, _ in records.newest_entries([segment], LABEL_WINDOW, index, order_at(cutoff))
+        }
+        return floors, labelled
 
-def _prune_records(store: Store, name: str, floors: dict[str, str], cutoff: str, most: int) -> None:
-    since = ""
-    while True:
-        space = store.read(name)
-        excess = layout.read_head(space)["records"] - most
-        before = floors.get(ALL, "") if excess > 0 else min(cutoff, floors.get(ALL, ""))
-        if not (places := space.under(key("time", ALL), STEP, since=since, before=before)):
-            return
-        free = [
-            r["place"] for r in layout.records_at(space, places) if r["place"] < floors.get(r["segment"] or ALL, "~")
-        ]
-        if doomed := [place for index, place in enumerate(free) if place < cutoff or index < excess]:
-            _forget(store, name, doomed)
-        since = places[-1] + "\t"
+    def _doomed(
+        self, records: Records, segments: list[str], floors: dict[str, int], spared: set[int], cutoff: int, excess: int
+    ) -> Iterator[tuple[bytes, str]]:
+        each = [records.entries(segment, before=floors.get(segment), step=50) for segment in segments]
+        for place, identifier in heapq.merge(*each, key=lambda entry: entry[0][SEGMENT_BYTES:]):
+            if excess <= 0 and order_of(place) >= cutoff:
+                return
+            if order_of(place) not in spared:
+                excess -= 1
+                yield place, identifier
 
+    def _end(self, records: Records, segment: str, cutoff: float) -> None:
+        """Its place is free already. Its name goes with its last example."""
+        for key in self._state.document_keys(ALARMS):
+            if key.partition("\t")[0] == segment:
+                self._state.drop_document(ALARMS, key)
+        if not next(records.entries(segment, step=1), None):
+            self._state.drop_segment(segment, cutoff)
 
-def _forget(store: Store, name: str, places: list[str]) -> None:
-    def forget(space: Space) -> None:
-        head = layout.read_head(space)
-        for record in layout.records_at(space, places):
-            head["records"] -= 1
-            space.delete(key("record", layout.id_of(record["place"])))
-            for segment in layout.segments_of(record):
-                for index in ("time", "judged", "marks"):
-                    space.delete(key(index, segment, record["place"]))
-        layout.touch(head, list(head["segments"]))
-        space.put("head", head)
-
-    store.change(name, forget)
-
-
-def _end_segment(store: Store, name: str, segment: str, cutoff: float) -> None:
-    """Its slot is free again, as it must be where segments are model versions."""
-
-    def end(space: Space) -> None:
-        head = layout.read_head(space)
-        if segment in head["segments"] and head["segments"][segment]["received"] < cutoff:
-            del head["segments"][segment]
-            space.delete(key("alarms", segment))
-            space.put("head", head)
-
-    store.change(name, end)
-
-
-def _prune_early_labels(space: Space, cutoff: float, most: int) -> bool:
-    head = layout.read_head(space)
-    excess = min(STEP, head["early_labels"] - most)
-    old = space.under("waiting", excess) if excess > 0 else space.under("waiting", STEP, before=layout.instant(cutoff))
-    for rest in old:
-        space.delete(key("waiting", rest))
-        space.delete(key("early", rest.split("\t")[1]))
-        head["early_labels"] -= 1
-        space.put("head", head)
-    return bool(old)
+    def _expire_versions(self, records: Records, segments: list[str], now: float) -> None:
+        before = now - rollups.life(rollups.DAY, self._seconds) - rollups.DAY
+        if len(changes := self._versions.changes()) > 1 and changes[1][0] < before:
+            oldest = [entry for s in segments for entry in records.entries(s, before=order_at(before + rollups.DAY))]
+            self._versions.expire(before, {record.version for record in records.at(oldest)} | {self._versions.current})

@@ -1,59 +1,234 @@
-"""Reading one segment's windows from its space."""
+"""One segment's windows, kept current in memory as examples enter and leave them."""
 
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable
 from datetime import UTC, datetime
+from operator import attrgetter
+from typing import NamedTuple
 
-from lingdrift.estimate.statistics import repeats
-from lingdrift.monitor import layout
-from lingdrift.monitor.layout import Kept, Record
-from lingdrift.monitor.policy import LARGEST_COUNT_WINDOW, Span
-from lingdrift.stats.sums import Terms, summed
-from lingdrift.store.interface import Space, key
+from lingdrift.estimate.statistics import EXAMPLES, REPEATS
+from lingdrift.labels.truth import Truth
+from lingdrift.monitor import rollups
+from lingdrift.monitor.rollups import Bucket, Event
+from lingdrift.monitor.versions import Versions
+from lingdrift.stats.sums import Terms
+from lingdrift.store.names import Names
+from lingdrift.store.records import Record, order_at
+from lingdrift.store.vectors import Total, Vector
+
+ByVersion = dict[str, Terms]
+_ORDER = attrgetter("order")
+_PENDING = 256
 
 
 def moment(time: float) -> datetime:
     return datetime.fromtimestamp(time, UTC)
 
 
-class Windows:
-    """Count windows are summed from their records, and time windows from buckets."""
+def start_of(seconds: int, now: float) -> int:
+    """A time window is made of whole buckets."""
+    width = rollups.width_for(seconds)
+    return int((now - seconds) // width * width)
 
-    def __init__(self, space: Space, segment: str, now: float) -> None:
-        self._space, self._segment, self._now = space, segment, now
 
-    def records(self, span: Span, index: str = "time") -> list[Record]:
-        """Newest first; of a time window, at most as many as a count window can hold."""
-        limit = span.examples or LARGEST_COUNT_WINDOW
-        places = self._space.under(key(index, self._segment), limit, since=self._start(span), reverse=True)
-        return layout.records_at(self._space, places)
+class _Totals(defaultdict[str, Total]):
+    """By profile version."""
 
-    def sums(self, span: Span) -> Terms:
-        if span.seconds:
-            return summed(sums for _, sums in self.buckets(layout.bucket_width(span.seconds), self._start(span)))
-        records = self.records(span)
-        return summed(map(layout.all_terms, records)) | repeats(record["digest"] for record in records)
+    def __init__(self) -> None:
+        super().__init__(lambda: Total(_PENDING))
 
-    def buckets(self, width: int, since: str = "") -> list[tuple[float, Terms]]:
-        """Each one's start and sums, oldest first."""
-        prefix = key("bucket", width, self._segment)
-        starts = self._space.under(prefix, 100_000, since=since)
-        found = self._space.get_many(key(prefix, start) for start in starts)
-        return [
-            (layout.time_of(start), sums) for start, sums in zip(starts, found, strict=True) if sums and "n" in sums
-        ]
+    def sums(self, names: Names) -> ByVersion:
+        found = {version: total.vector().sums(names) for version, total in self.items()}
+        for version in [version for version, sums in found.items() if not EXAMPLES.count(sums)]:
+            del self[version], found[version]
+        return found
 
-    def ends(self, span: Span) -> tuple[datetime, datetime] | None:
-        """The times of the oldest and the newest example."""
-        prefix, since = key("time", self._segment), self._start(span)
-        newest = self._space.under(prefix, 1, since=since, reverse=True)
-        oldest = self._space.under(prefix, 1, reverse=True, skip=span.examples - 1) if span.examples else []
-        oldest = oldest or self._space.under(prefix, 1, since=since)
-        return (moment(layout.time_of(oldest[0])), moment(layout.time_of(newest[0]))) if newest and oldest else None
 
-    def kept(self, records: list[Record]) -> list[Kept | None]:
-        return self._space.get_many(key("marks", self._segment, record["place"]) for record in records)
+def by_text(record: Record) -> object:
+    return record.digest
 
-    def _start(self, span: Span) -> str:
-        if not span.seconds:
-            return ""
-        width = layout.bucket_width(span.seconds)
-        return layout.instant((self._now - span.seconds) // width * width)
+
+def by_text_and_model(record: Record) -> object:
+    return (record.digest, version) if (version := record.model_version) else record.digest
+
+
+class RecordWindow:
+    """The newest examples, up to `size`; with `seconds`, only those of that time window."""
+
+    def __init__(
+        self, size: int, versions: Versions, same: Callable[[Record], object], seconds: int | None = None
+    ) -> None:
+        self.size, self.seconds, self._versions, self._same = size, seconds, versions, same
+        self.records: list[Record] = []  # oldest first
+        self.revision = 0
+        self._since = 0
+        self._all, self._repeated = _Totals(), _Totals()  # the second has all but the newest example of each text
+        self._newest: dict[object, Record] = {}
+        self._copies: dict[object, int] = {}  # of the texts that have more than one
+
+    def put(self, record: Record, vector: Vector | None = None) -> None:
+        """Add it, or bring it up to date."""
+        records, order = self.records, record.order
+        at = len(records) if not records or order > records[-1].order else bisect_left(records, order, key=_ORDER)
+        if at < len(records) and records[at].order == order:
+            return self._replace(at, record)
+        if order < self._since or (at == 0 and len(records) >= self.size):
+            return None
+        records.insert(at, record)
+        vector = vector or rollups.whole(record, self._versions)
+        self._all[record.version].add(vector)
+        text = self._same(record)
+        if (other := self._newest.setdefault(text, record)) is not record:
+            self._copies[text] = self._copies.get(text, 1) + 1
+            older, self._newest[text] = sorted((other, record), key=_ORDER)
+            self._repeated[older.version].add(vector if older is record else rollups.whole(older, self._versions))
+        self.revision += 1
+        if len(records) > self.size:
+            self._drop_oldest()
+        return None
+
+    def holds(self, record: Record) -> bool:
+        at = bisect_left(self.records, record.order, key=_ORDER)
+        return at < len(self.records) and self.records[at].order == record.order
+
+    def advance(self, now: float) -> None:
+        if self.seconds:
+            self._since = order_at(start_of(self.seconds, now))
+            while self.records and self.records[0].order < self._since:
+                self._drop_oldest()
+
+    def sums(self, names: Names) -> ByVersion:
+        found = self._all.sums(names)
+        if repeats := sum(copies * (copies - 1) for copies in self._copies.values()):
+            for sums in found.values():
+                sums |= REPEATS.of(repeats * EXAMPLES.read(sums) / len(self.records))
+        return found
+
+    def distinct(self, names: Names) -> ByVersion | None:
+        """Over one example of each text. None where that is all of them."""
+        if not self._copies:
+            self._repeated.clear()
+            return None
+        totals = _Totals()
+        for version, total in self._all.items():
+            totals[version].add(total.vector())
+            totals[version].add(self._repeated[version].vector(), -1)
+        return totals.sums(names)
+
+    @property
+    def oldest(self) -> int:
+        return self.records[0].order if self.records else 0
+
+    @property
+    def earliest(self) -> float | None:
+        return self.records[0].time if self.records else None
+
+    def _replace(self, at: int, record: Record) -> None:
+        old, self.records[at] = self.records[at], record
+        text = self._same(record)
+        newest = self._newest[text] is old
+        if newest:
+            self._newest[text] = record
+        if old.truth != record.truth:
+            change = rollups.relabelled(record, old.truth, self._versions)
+            self._all[record.version].add(change)
+            if not newest:
+                self._repeated[record.version].add(change)
+            self.revision += 1
+
+    def _drop_oldest(self) -> None:
+        record = self.records.pop(0)
+        vector, text = rollups.whole(record, self._versions), self._same(record)
+        self._all[record.version].add(vector, -1)
+        if (copies := self._copies.pop(text, 1)) == 1:
+            del self._newest[text]
+        else:
+            self._repeated[record.version].add(vector, -1)
+            if copies > 2:
+                self._copies[text] = copies - 1
+        self.revision += 1
+
+
+class TimeWindow:
+    """The buckets of the last `seconds`."""
+
+    def __init__(self, seconds: int, now: float) -> None:
+        self.seconds, self.width, self.start = seconds, rollups.width_for(seconds), start_of(seconds, now)
+        self.revision = 0
+        self._buckets: dict[tuple[int, str], Bucket] = {}
+        self._totals = _Totals()
+
+    def load(self, start: int, version: str, bucket: Bucket) -> None:
+        own = self._buckets[start, version] = Bucket()
+        own.through, own.earliest = bucket.through, bucket.earliest
+        own.total.add(vector := bucket.total.vector())
+        self._totals[version].add(vector)
+
+    def add(self, event: Event) -> None:
+        if event.time >= self.start:
+            slot = (int(event.time // self.width * self.width), event.record.version)
+            bucket = self._buckets.get(slot) or self._buckets.setdefault(slot, Bucket())
+            if bucket.add(event):
+                self._totals[slot[1]].add(event.vector, event.sign)
+                self.revision += 1
+
+    def advance(self, now: float) -> None:
+        if (start := start_of(self.seconds, now)) > self.start:
+            self.start = start
+            for slot in [slot for slot in self._buckets if slot[0] < start]:
+                self._totals[slot[1]].add(self._buckets.pop(slot).total.vector(), -1)
+                self.revision += 1
+
+    def sums(self, names: Names) -> ByVersion:
+        return self._totals.sums(names)
+
+    @property
+    def oldest(self) -> int:
+        return order_at(self.start)
+
+    @property
+    def earliest(self) -> float | None:
+        return min([bucket.earliest for bucket in self._buckets.values()], default=None)
+
+
+class Outcome(NamedTuple):
+    order: int
+    text: object
+    right: float | None
+    version: str
+
+
+class LabelWindow:
+    """The newest labelled examples of one kind. It keeps some to spare, as a label may later be called a complaint."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.room = size, size + size // 2
+        self.outcomes: list[Outcome] = []  # oldest first
+        self.revision = 0
+        self._overflowed = False
+
+    def put(self, record: Record, *, belongs: bool) -> None:
+        outcomes = self.outcomes
+        at = bisect_left(outcomes, record.order, key=_ORDER)
+        if present := at < len(outcomes) and outcomes[at].order == record.order:
+            del outcomes[at]
+        if belongs and (at or present or not self._overflowed):
+            right = Truth.read(record.truth).outcome(record.facts.prediction)
+            outcomes.insert(at, Outcome(record.order, by_text_and_model(record), right, record.version))
+            self._overflowed |= len(outcomes) >= self.room
+            del outcomes[: -self.room]
+        self.revision += present or belongs
+
+    @property
+    def depleted(self) -> bool:
+        """The store has older ones, and they are now needed."""
+        return self._overflowed and len(self.outcomes) < self.size
+
+    def newest(self, since: int) -> list[Outcome]:
+        """Each text once, newest first."""
+        first: dict[object, Outcome] = {}
+        for outcome in reversed(self.outcomes[-self.size :]):
+            if outcome.right is not None and outcome.order >= since:
+                first.setdefault(outcome.text, outcome)
+        return list(first.values())

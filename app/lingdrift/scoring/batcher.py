@@ -1,5 +1,9 @@
-"""One thread for the model. A batch is what waits when the model comes free, so a lone request never waits."""
+"""One thread for the model, and one that commits what it has scored.
 
+A batch is what waits when the model comes free, so a lone request never waits.
+"""
+
+import queue
 import threading
 import time
 from collections import deque
@@ -7,6 +11,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from statistics import median
+from typing import NamedTuple
 
 from lingdrift.annotate.annotation import MAX_ITEMS
 from lingdrift.errors import OverloadedError, UnavailableError
@@ -14,7 +19,9 @@ from lingdrift.examples.example import Example
 from lingdrift.examples.result import Result
 
 Outcome = Result | Exception
-Process = Callable[[Sequence[Example]], Sequence[Outcome]]
+Commit = Callable[[], Sequence[Outcome]]
+Process = Callable[[Sequence[Example]], Sequence[Outcome] | Commit]
+_UNCOMMITTED = 2  # batches; beyond them the model waits for the store
 _LINGER = 0.15  # at most, as a share of the last batch's time
 
 
@@ -30,6 +37,12 @@ class _Request:
     outcomes: list[Outcome] = field(default_factory=list)
 
 
+class _Scored(NamedTuple):
+    requests: list[_Request]  # one for each example
+    answered: list[_Request]  # those that end in this batch
+    outcomes: Sequence[Outcome] | Commit
+
+
 class Batcher:
     def __init__(self, process: Process, batch_tokens: int, backlog_tokens: int, backlog_seconds: float) -> None:
         self._process, self._batch_tokens = process, batch_tokens
@@ -39,8 +52,13 @@ class Batcher:
         self.backlog = 0  # tokens, of the requests that are not patient
         self._closed = False
         self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._run, name="model", daemon=True)
-        self._thread.start()
+        self._scored: queue.Queue[_Scored | None] = queue.Queue(_UNCOMMITTED)
+        self._threads = [
+            threading.Thread(target=self._run, name="model", daemon=True),
+            threading.Thread(target=self._commit, name="commit", daemon=True),
+        ]
+        for thread in self._threads:
+            thread.start()
 
     def submit(self, examples: Sequence[Example], *, patient: bool = False) -> Future[list[Outcome]]:
         """All or none are accepted. One request may overshoot the limit, or a large one could never get in.
@@ -67,7 +85,8 @@ class Batcher:
         with self._changed:
             self._closed = True
             self._changed.notify()
-        self._thread.join()
+        for thread in self._threads:
+            thread.join()
 
     def _is_full(self) -> bool:
         wait = self.backlog * median(self._paces or [0])
@@ -84,14 +103,23 @@ class Batcher:
             if tokens >= self._batch_tokens:
                 with self._changed:
                     self._paces.append(seconds / tokens)
-            for (request, _), outcome in zip(batch, outcomes, strict=True):
-                request.outcomes.append(outcome)
-            answered = {id(request): request for request, _ in batch if not request.waiting}.values()
+            answered = list({id(request): request for request, _ in batch if not request.waiting}.values())
             expected = len(self._requests) + len(answered)
-            for request in answered:
-                request.future.set_result(request.outcomes)
+            self._scored.put(_Scored([request for request, _ in batch], answered, outcomes))
             if len(answered) > 1:
                 self._linger(expected, _LINGER * seconds)
+        self._scored.put(None)
+
+    def _commit(self) -> None:
+        while scored := self._scored.get():
+            try:
+                outcomes = scored.outcomes() if callable(scored.outcomes) else scored.outcomes
+            except Exception as error:
+                outcomes = [error] * len(scored.requests)
+            for request, outcome in zip(scored.requests, outcomes, strict=True):
+                request.outcomes.append(outcome)
+            for request in scored.answered:
+                request.future.set_result(request.outcomes)
 
     def _linger(self, requests: int, seconds: float) -> None:
         """Callers that were just answered often send again at once.

@@ -2,18 +2,26 @@
 
 import logging
 import threading
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.options import Runtime
-from lingdrift.errors import InputError, LingdriftError, ProfileError, UnknownProfileError
+from lingdrift.errors import InputError, LingdriftError, ProfileError, UnavailableError, UnknownProfileError
 from lingdrift.profile.folder import MANIFEST
 from lingdrift.profile.profile import Profile
 from lingdrift.scoring.scorer import Scorer, annotator_for
 
 log = logging.getLogger(__name__)
+
+
+EXPECTED_BACK = 900  # seconds for which a profile that has gone may only be on its way
+
+
+class ProfileUnavailableError(UnavailableError):
+    """A profile that has just gone, is being copied or does not load. The same call may succeed later."""
 
 
 class Served(NamedTuple):
@@ -31,6 +39,7 @@ class ProfileRegistry:
         self.problems: dict[str, str] = {}
         self._stamps: dict[str, object] = {}
         self._missing: set[str] = set()
+        self._gone: dict[str, float] = {}  # until when each is expected back
         self._lock = threading.Lock()
         self.refresh()
         if not self.served:
@@ -52,6 +61,12 @@ class ProfileRegistry:
         names = ", ".join(served) or "none"
         if name is None and served:
             raise InputError(f"Several profiles are served ({names}). Name one in `profile`.")
+        expected = {*self.problems, *(each for each, until in self._gone.items() if time.monotonic() < until)}
+        # A folder without a manifest may be a copy that has just begun.
+        if name in expected or (name is None and expected) or name in self._folders():
+            raise ProfileUnavailableError(
+                self.problems.get(name or "", "That profile is missing or incomplete just now.") + " Retry soon."
+            )
         raise UnknownProfileError(f"No such profile is served. These are: {names}.")
 
     def refresh(self) -> None:
@@ -64,22 +79,27 @@ class ProfileRegistry:
                     try:
                         served[name] = self._load(path)
                         self.problems.pop(name, None)
-                    except LingdriftError as error:
-                        self.problems[name] = str(error)
-                        if self.served or len(found) > 1:
-                            log.error("%s", error)
+                    except Exception as error:  # whatever it is, the others must still load
+                        known = isinstance(error, LingdriftError)
+                        self.problems[name] = str(error) if known else f"{path} does not load: {error!r}."
+                        if self.served or len(found) > 1 or not known:
+                            log.error("%s", self.problems[name], exc_info=not known)
             # A rebuild takes the folder away for an instant, so it must be missed twice.
             missing = self._stamps.keys() - found.keys()
             for name in missing & self._missing:
                 served.pop(name, None)
                 self.problems.pop(name, None)
                 del self._stamps[name]
+                self._gone = self._gone | {name: time.monotonic() + EXPECTED_BACK}
                 log.info("The profile %s was removed.", name)
             self.served, self._missing = dict(sorted(served.items())), missing
 
     def close(self) -> None:
         for annotator in self.annotators:
             annotator.close()
+
+    def _folders(self) -> list[str]:
+        return [path.name for path in self._folder.glob("[!.]*") if path.is_dir()]
 
     def _scan(self) -> dict[str, tuple[Path, object]]:
         alone = (self._folder / MANIFEST).exists()

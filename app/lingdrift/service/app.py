@@ -4,16 +4,17 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from lingdrift import __version__
-from lingdrift.service.guard import Guard
+from lingdrift.service.guard import Guard, known_parameters_only
 from lingdrift.service.kserve import kserve_routes
 from lingdrift.service.problems import DOCUMENTED, handle_errors
 from lingdrift.service.reading import reading_routes
+from lingdrift.service.reviewing import review_routes
 from lingdrift.service.service import Service
 from lingdrift.service.writing import writing_routes
 from lingdrift.views.pages import STATIC, live_page
@@ -29,9 +30,8 @@ def create_app(service: Service) -> FastAPI:
         await run_in_threadpool(service.stop)
 
     app = FastAPI(title="lingdrift", version=__version__, lifespan=lifespan, responses=DOCUMENTED, redoc_url=None)
-    app.include_router(writing_routes(service))
-    app.include_router(kserve_routes(service))
-    app.include_router(reading_routes(service))
+    for routes in (writing_routes, kserve_routes, reading_routes, review_routes):
+        app.include_router(routes(service), dependencies=[Depends(known_parameters_only)])
     app.mount("/static", StaticFiles(directory=STATIC))
     page = live_page()
 

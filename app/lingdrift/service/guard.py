@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 import numpy as np
 from pydantic import SecretStr
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -18,6 +19,7 @@ from lingdrift.service.problems import refusal, refusal_for
 from lingdrift.service.settings import ServiceSettings
 
 _OPEN = ("/", "/healthz", "/readyz", "/docs", "/openapi.json")  # they hold nothing of the traffic
+_KSERVE = "/ingest/kserve"
 _BODY_SECONDS = 30
 _BODIES_AT_ONCE = 8  # of the largest size
 _NOT_BRACKETS = bytes(set(range(256)) - set(b'[]{}"'))
@@ -70,7 +72,7 @@ class Guard:
         writing = scope["method"] == "POST" and not path.startswith("/profiles/")
         if _matches(given.encode("latin-1"), settings.write_key if writing else settings.read_key):
             return None
-        if path == "/ingest/kserve" and _matches(
+        if path == _KSERVE and _matches(
             parse_qs(scope["query_string"].decode("latin-1")).get("key", [""])[0].encode(), settings.kserve_key
         ):
             return None
@@ -97,8 +99,20 @@ class Guard:
                     self._held += len(part)
         except TimeoutError:
             raise InputError(f"The body did not arrive within {_BODY_SECONDS} seconds.") from None
+        if scope["path"] == _KSERVE:
+            return  # a binary tensor holds any brackets, so its reader checks the depth
         if body.count(b"[") + body.count(b"{") > MAX_NESTING and nesting(bytes(body)) > MAX_NESTING:
             raise InputError(f"The JSON is nested more than {MAX_NESTING} deep.")
+
+
+async def known_parameters_only(request: Request) -> None:
+    """A misspelt parameter would otherwise be answered as if it had been left out."""
+    route = request.scope["route"]
+    if request.query_params and not (route.path == _KSERVE and request.method == "GET"):
+        known = [parameter.alias for parameter in route.dependant.query_params] + ["key"] * (route.path == _KSERVE)
+        if unknown := sorted(request.query_params.keys() - set(known)):
+            takes = ", ".join(known) or "none"
+            raise InputError(f"Unknown query parameter '{unknown[0][:40]}'. This route takes: {takes}.")
 
 
 def _matches(given: bytes, key: SecretStr | None) -> bool:

@@ -12,16 +12,20 @@ from starlette.exceptions import HTTPException
 
 from lingdrift import errors
 from lingdrift.examples.example import describe
+from lingdrift.monitor.reviewing import UnknownReviewError
+from lingdrift.scoring.registry import ProfileUnavailableError
 
 log = logging.getLogger(__name__)
 
 _STATUSES: dict[type[Exception], tuple[int, str]] = {
     errors.UnknownProfileError: (404, "unknown_profile"),
     errors.UnknownSegmentError: (404, "unknown_segment"),
+    UnknownReviewError: (404, "unknown_review"),
     errors.TooLargeError: (413, "too_large"),
     errors.InputError: (422, "bad_input"),
     errors.OverloadedError: (429, "overloaded"),
     errors.StoreError: (503, "store_unavailable"),
+    ProfileUnavailableError: (503, "profile_unavailable"),
     errors.NoModelError: (503, "no_model"),
     errors.LingdriftError: (503, "unavailable"),
 }

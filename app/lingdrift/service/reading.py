@@ -1,15 +1,18 @@
 """The routes that report. They run in threads, so a slow store never holds up the event loop."""
 
+import re
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from prometheus_client import generate_latest
 from pydantic import BaseModel
 
-from lingdrift.errors import UnavailableError
-from lingdrift.examples.example import ALL, Example
+from lingdrift.errors import InputError, UnavailableError
+from lingdrift.examples import values
+from lingdrift.examples.example import ALL
 from lingdrift.examples.result import Result
-from lingdrift.monitor.reports import History, Review, Status, WindowExplanation
+from lingdrift.formats.incoming import SentExample
+from lingdrift.monitor.reports import History, Status, WindowExplanation
 from lingdrift.profile.summary import Summary, inspect
 from lingdrift.service.service import Service
 
@@ -19,6 +22,16 @@ WindowName = Annotated[str | None, Query(description="Default: the accuracy alar
 class Profiles(BaseModel):
     profiles: list[Summary]
     failing: dict[str, str]
+
+
+def _time(name: str, text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        # An offset's + that was not escaped arrives as a space.
+        return values.moment(re.sub(r"(T[\d:.]+) (\d\d:?\d\d)$", r"\1+\2", text)).timestamp()
+    except (ValueError, OverflowError):
+        raise InputError(f"`{name}` is a time such as 2026-03-01T09:00:00Z, or Unix seconds.") from None
 
 
 def reading_routes(service: Service) -> APIRouter:
@@ -37,10 +50,18 @@ def reading_routes(service: Service) -> APIRouter:
             return engine.monitor(name).status(segment)
 
     @router.get("/profiles/{name}/history")
-    def history(name: str, span: str = "1h", segment: str = ALL) -> History:
-        """A rolling window over time."""
+    def history(
+        name: str,
+        span: Annotated[str | None, Query(description="How far back from `to`. Default: 1h.")] = None,
+        segment: str = ALL,
+        start: Annotated[str | None, Query(alias="from", description="ISO 8601, or Unix seconds.")] = None,
+        end: Annotated[str | None, Query(alias="to", description="Default: now.")] = None,
+    ) -> History:
+        """The alarm's window as it rolled, over any stretch of the last 13 months."""
+        if span and start:
+            raise InputError("Give `span` or `from`, not both.")
         with engine.store_in_use():
-            return engine.monitor(name).history(span, segment)
+            return engine.monitor(name).history(span or "1h", segment, _time("from", start), _time("to", end))
 
     @router.get("/profiles/{name}/explanation")
     def explanation(
@@ -50,16 +71,8 @@ def reading_routes(service: Service) -> APIRouter:
         with engine.store_in_use():
             return engine.monitor(name).explanation(window, segment, top)
 
-    @router.get("/profiles/{name}/review")
-    def review(
-        name: str, count: Annotated[int, Query(ge=1, le=1000)] = 50, window: WindowName = None, segment: str = ALL
-    ) -> Review:
-        """A random sample to label, and apart from it the likeliest errors. The sample is noted as drawn."""
-        with engine.store_in_use():
-            return engine.monitor(name).review(count, window, segment)
-
     @router.post("/profiles/{name}/explain")
-    async def explain(name: str, example: Example) -> Result:
+    async def explain(name: str, example: SentExample) -> Result:
         """Score and explain a text without counting it. The read key is enough."""
         return (await service.score([example.model_copy(update={"profile": name, "record": False, "explain": True})]))[
             0
@@ -68,9 +81,8 @@ def reading_routes(service: Service) -> APIRouter:
     @router.get("/metrics", response_class=Response)
     def metrics() -> Response:
         """For Prometheus. While the store is away the window gauges are absent."""
-        return Response(
-            generate_latest(service.metrics.registry), media_type="text/plain; version=0.0.4; charset=utf-8"
-        )
+        text = generate_latest(service.metrics.registry) + service.gauges.text().encode()
+        return Response(text, media_type="text/plain; version=0.0.4; charset=utf-8")
 
     @router.get("/healthz")
     async def healthz() -> dict[str, str]:

@@ -1,11 +1,13 @@
 """Running the application on a socket."""
 
+import asyncio
 import gc
 import logging
 import socket
 import sys
 
 import uvicorn
+from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
 from lingdrift.errors import InputError
 from lingdrift.service.app import create_app
@@ -14,6 +16,27 @@ from lingdrift.service.service import Service
 log = logging.getLogger(__name__)
 
 _SHUTDOWN_SECONDS = 30
+IDLE_SECONDS = 10.0
+
+
+class Connection(AutoHTTPProtocol):  # type: ignore[misc,valid-type]
+    """uvicorn times a connection only once it has answered it, so one that sends no whole head would stay for ever."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        super().connection_made(transport)
+        self._watch: asyncio.TimerHandle = self.loop.call_later(IDLE_SECONDS, self._check, None)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._watch.cancel()
+        super().connection_lost(error)
+
+    def _check(self, answered: object) -> None:
+        """`answered` is the request that had been answered at the last check."""
+        if self.cycle is answered:
+            self.transport.close()
+        else:
+            idle = self.cycle if self.cycle.response_complete else None
+            self._watch = self.loop.call_later(IDLE_SECONDS, self._check, idle)
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -33,16 +56,21 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def run(service: Service, listener: socket.socket) -> None:
-    """Until SIGINT or SIGTERM, and then until the requests in flight are answered."""
-    config = uvicorn.Config(
+def configuration(service: Service) -> uvicorn.Config:
+    return uvicorn.Config(
         create_app(service),
         log_config=None,
         access_log=False,  # a query string may hold a key
         server_header=False,
+        http=Connection,
         ws="none",
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
+
+
+def run(service: Service, listener: socket.socket) -> None:
+    """Until SIGINT or SIGTERM, and then until the requests in flight are answered."""
+    config = configuration(service)
     gc.freeze()  # else every full collection walks torch's and spaCy's objects, and pauses all requests
     sys.setswitchinterval(0.0005)  # the model's thread needs the interpreter between any two of its steps
     log.info("Listening on %s", url_of(listener))

@@ -1,9 +1,10 @@
-"""What runs behind the routes: the model's thread, the queue's draining and the chores."""
+"""What runs behind the routes: the model's thread, the queue's draining and the periodic upkeep."""
 
 import asyncio
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from lingdrift.errors import ModelError, StoreError, TooLargeError, UnavailableError
 from lingdrift.examples.example import Example
@@ -13,9 +14,11 @@ from lingdrift.ingest.engine import Engine
 from lingdrift.ingest.pairing import Pairing
 from lingdrift.ingest.scheduler import start_scheduler
 from lingdrift.ingest.settings import EngineSettings
+from lingdrift.ingest.upkeep import Upkeep
 from lingdrift.monitor.policy import seconds
 from lingdrift.scoring.batcher import Batcher
-from lingdrift.service.metrics import ServiceMetrics, StoreGauges
+from lingdrift.service.gauges import StoreGauges
+from lingdrift.service.metrics import ServiceMetrics
 from lingdrift.service.settings import ServiceSettings
 
 log = logging.getLogger(__name__)
@@ -25,11 +28,10 @@ class Service:
     def __init__(self, engine: Engine, settings: ServiceSettings, shared: EngineSettings) -> None:
         self.engine, self.settings = engine, settings
         self.metrics = engine.observer = ServiceMetrics()
-        self.pairing = Pairing(engine, settings.max_queue)
-        self._gauges = StoreGauges(engine)
-        self.metrics.registry.register(self._gauges)
+        self.pairing = Pairing(engine, settings.queue_limit)
+        self.gauges, self._upkeep = StoreGauges(engine), Upkeep(engine)
         tokens = max([1, *(annotator.encoder.batch_tokens for annotator in engine.registry.annotators)])
-        self._batcher = Batcher(engine.process, tokens, settings.max_backlog_tokens, settings.max_backlog_seconds)
+        self._batcher = Batcher(engine.score, tokens, settings.max_backlog_tokens, settings.max_backlog_seconds)
         self.metrics.backlog.set_function(lambda: self._batcher.backlog)
         self._drains = engine.registry.has_models and (
             "://" not in shared.store if settings.drain is None else settings.drain
@@ -42,10 +44,14 @@ class Service:
         self.fault: str | None = None  # something that only a restart mends
 
     def start(self) -> None:
-        # Apart, so that loading a profile or a long prune does not hold up the check of the store.
-        slow = {self.engine.registry.refresh: 2.0, self.engine.prune: 15.0, self.pairing.sweep: 15.0}
-        self._threads = [start_scheduler({self.check_store: 2.0, self.judge_alarms: 10.0}, self._stop)]
-        self._threads.append(start_scheduler(slow, self._stop))
+        # Apart, so that loading a profile, a migration or a long prune holds up none of the others.
+        schedules: list[dict[Callable[[], None], float]] = [
+            {self.check_store: 2.0},
+            {self._upkeep.judge_alarms: 10.0},
+            {self.engine.registry.refresh: 2.0},
+            {self._upkeep.prune: 15.0, self.pairing.sweep: 15.0},
+        ]
+        self._threads = [start_scheduler(schedule, self._stop) for schedule in schedules]
         if self._drains:
             self._threads.append(threading.Thread(target=self._drain, name="drain", daemon=True))
             self._threads[-1].start()
@@ -88,27 +94,20 @@ class Service:
 
     def check_store(self) -> None:
         try:
-            self.engine.check_store()
             for warning in () if self._store_vetted else self.engine.store.warnings():
                 log.warning("%s", warning)
+            self._store_vetted = True
+            self._upkeep.check_store()
         except StoreError as error:
-            self._store_problem, self._gauges.writable = str(error), False
+            self._store_problem, self.gauges.writable = str(error), False
             raise
         if self._store_problem:
             log.info("The store is back.")
-        self._store_problem, self._gauges.writable, self._store_vetted = None, True, True
-
-    def judge_alarms(self) -> None:
-        """So that an alarm starts on time even while nobody is looking."""
-        for monitor in self.engine.monitors():
-            monitor.statuses()
+        self._store_problem, self.gauges.writable = None, True
 
     def _drain(self) -> None:
-        def process(examples: Sequence[Example]) -> list[Result | Exception]:
-            return self._batcher.submit(examples, patient=True).result()
-
         try:
-            Drain(self.engine, process, self._reclaim_after, self._stop).run()
+            Drain(self.engine, partial(self._batcher.submit, patient=True), self._reclaim_after, self._stop).run()
         except Exception as error:
             self.fault = str(error) if isinstance(error, ModelError) else "The queue is no longer being drained."
             log.exception("%s", self.fault)

@@ -5,6 +5,8 @@ from typing import Self
 
 from pydantic import BaseModel, Field, SecretStr, model_validator
 
+from lingdrift.store.interface import Limit
+
 LARGEST_BATCH = 10_000
 
 
@@ -23,6 +25,11 @@ class ServiceSettings(BaseModel):
     max_backlog_tokens: int = Field(50_000, ge=1, description="Beyond this much waiting text, /score answers 429.")
     max_backlog_seconds: float = Field(15, gt=0, description="It also does once that text would take this long.")
     max_queue: int = Field(100_000, ge=1, description="Beyond this many queued examples, /ingest answers 429.")
+    max_queue_bytes: int = Field(256 << 20, ge=1024, description="It also does beyond this many queued bytes.")
+
+    @property
+    def queue_limit(self) -> Limit:
+        return Limit(self.max_queue, self.max_queue_bytes)
 
     @model_validator(mode="after")
     def _safe(self) -> Self:

@@ -3,8 +3,11 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from lingdrift.examples.example import Example, Label, Name
+from lingdrift.errors import InputError
+from lingdrift.examples.example import Id, Label, Name
 from lingdrift.examples.result import Result
+from lingdrift.formats.incoming import SentExample
+from lingdrift.ingest.forgetting import forget
 from lingdrift.service.service import Service
 from lingdrift.service.settings import LARGEST_BATCH
 
@@ -16,7 +19,7 @@ class _Many(BaseModel):
 
 
 class Examples(_Many):
-    examples: list[Example] = Field(max_length=LARGEST_BATCH, fail_fast=True)
+    examples: list[SentExample] = Field(max_length=LARGEST_BATCH, fail_fast=True)
 
     @model_validator(mode="after")
     def _share_profile(self) -> "Examples":
@@ -47,11 +50,24 @@ class LabelReceipt(BaseModel):
     unknown_class: int = Field(description="Of a class that the profile does not know: each counts as an error.")
 
 
+class Forget(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    ids: list[Id] = Field([], max_length=LARGEST_BATCH, fail_fast=True)
+    subjects: list[Id] = Field([], max_length=LARGEST_BATCH, fail_fast=True)
+    profile: Name | None = Field(None, description="Default: every profile, whether it is still served or not.")
+
+
+class Forgotten(BaseModel):
+    examples: int = Field(description="Erased, with their words, texts and labels.")
+    queued: int = Field(description="Erased before they were scored.")
+
+
 def writing_routes(service: Service) -> APIRouter:
     router, engine = APIRouter(tags=["write"]), service.engine
 
     @router.post("/score", response_model=Result)
-    async def score(example: Example) -> Response:
+    async def score(example: SentExample) -> Response:
         """Score one example. It is counted in the windows before the reply."""
         (result,) = await service.score([example])
         return Response(result.model_dump_json(), media_type="application/json")  # spares validating it again
@@ -65,7 +81,7 @@ def writing_routes(service: Service) -> APIRouter:
     def ingest(batch: Examples) -> Accepted:
         """Queue examples durably, without waiting for the encoder. All are accepted, or none."""
         examples = service.admit(batch.examples)
-        queued = engine.enqueue(examples, service.settings.max_queue)
+        queued = engine.enqueue(examples, service.settings.queue_limit)
         return Accepted(accepted=len(examples), queued=queued, ids=[example.id or "" for example in examples])
 
     @router.post("/labels")
@@ -86,5 +102,15 @@ def writing_routes(service: Service) -> APIRouter:
             without_prediction=undecidable,
             unknown_class=unknown,
         )
+
+    @router.post("/forget")
+    def erase(whose: Forget) -> Forgotten:
+        """Erase the examples of these ids and subjects. It is safe to repeat."""
+        if not (whose.ids or whose.subjects):
+            raise InputError("Name some `ids` or `subjects`.")
+        if whose.profile and whose.profile not in engine.store.monitors():
+            engine.registry.get(whose.profile)  # so that a misspelt name is not reported as done
+        with engine.store_in_use():
+            return Forgotten(**forget(engine.store, whose.ids, whose.subjects, whose.profile, engine.clock())._asdict())
 
     return router

@@ -1,116 +1,204 @@
-"""What the monitor asks of a store: ordered keys with atomic changes, and a queue.
+"""What monitors ask of a store. Each write is atomic, durable and harmless to repeat, and never waits on a retry.
 
-Windows, labels and alarms are written once, on top of this, so the two stores cannot disagree about them.
-Every method raises StoreError if the store is away or full.
+A monitor's state is its examples, their labels, and a journal of every change to either. Writers only append.
+Readers follow the journal, and a periodic task adds it to the roll-ups, so neither costs more than what has changed.
+
+Here examples are bytes; `records` gives them their meaning. Every method raises StoreError if the store is away,
+and StoreFullError if it has no room.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
-from pydantic_core import from_json, to_json
+from lingdrift.errors import StoreError
+from lingdrift.store.rows import Index, NewRow, Revision, Row
 
-FORMAT = 1
-T = TypeVar("T")
-
-
-class Reader(Protocol):
-    def get(self, keys: Sequence[str]) -> list[bytes | None]: ...
-
-    def keys(self, low: str, high: str, limit: int, *, reverse: bool, skip: int) -> list[str]:
-        """Those with low <= key < high, in order of their UTF-8 bytes."""
+FORMAT = 2
 
 
-def key(*parts: object) -> str:
-    """No id or name holds a control character, so a tab keeps the parts apart."""
-    return "\t".join(map(str, parts))
+class StoreFullError(StoreError):
+    """The store can be read and pruned, but takes nothing new."""
 
 
-class Space:
-    """One profile's keys, with JSON values. `get` sees this object's own writes; `under` does not."""
+class Journal(NamedTuple):
+    epoch: str  # changes if the store loses this monitor's state
+    trimmed: int  # changes up to this number are gone
+    rolled_up: int  # and up to this one, in the roll-ups
+    last: int
+    changes: bytes  # those asked for, each framed
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        self._known: dict[str, Any] = {}
-        self._changed: set[str] = set()
 
-    def get(self, name: str) -> Any:
-        return self.get_many([name])[0]
+class MonitorState(Protocol):
+    """One monitor's part of a store. With `force`, a write goes through though a Redis is full."""
 
-    def get_many(self, names: Iterable[str]) -> list[Any]:
-        names = list(names)
-        if missing := [name for name in names if name not in self._known]:
-            for name, value in zip(missing, self._reader.get(missing), strict=True):
-                self._known[name] = None if value is None else from_json(value)
-        return [self._known[name] for name in names]
+    def names(self, start: int) -> list[str]:
+        """The strings that records refer to by number, from that number on."""
 
-    def under(
-        self,
-        prefix: str,
-        limit: int,
-        *,
-        since: str = "",
-        before: str | None = None,
-        reverse: bool = False,
-        skip: int = 0,
-    ) -> list[str]:
-        """What follows the prefix in the keys that have it."""
-        high = prefix + "\n" if before is None else key(prefix, before)
-        return [
-            k[len(prefix) + 1 :] for k in self._reader.keys(key(prefix, since), high, limit, reverse=reverse, skip=skip)
-        ]
+    def intern(self, names: Sequence[str], epoch: str) -> None:
+        """Number those that are new. `epoch` becomes name 0 if there is none."""
 
-    def put(self, name: str, value: Any = 1) -> None:
-        self._known[name] = value
-        self._changed.add(name)
+    def claim_segment(self, name: str, now: float, since: float, limit: int) -> bool:
+        """Note that it is in use, unless `limit` others have been since `since`."""
 
-    def delete(self, name: str) -> None:
-        self.put(name, None)
+    def segments(self) -> dict[str, float]:
+        """When each was last claimed."""
 
-    def writes(self) -> tuple[dict[str, bytes], list[str]]:
-        """What to set, and what to delete."""
-        values = {name: self._known[name] for name in self._changed}
-        return {k: to_json(v) for k, v in values.items() if v is not None}, [k for k, v in values.items() if v is None]
+    def drop_segment(self, name: str, before: float) -> None: ...
+
+    def append(self, rows: Sequence[NewRow], epoch: str, names: int, now: float, *, force: bool) -> list[bool] | None:
+        """Whether each was new. None, and nothing is written, if the store lacks the names that they were packed by."""
+
+    def label(self, revisions: Sequence[Revision], now: float, *, force: bool) -> list[list[Row]]:
+        """The examples of each id. Where there is none, the label waits."""
+
+    def erase(self, ids: Sequence[str], now: float) -> int:
+        """Take their examples and labels out of everything, and refuse these ids from now on. Counts the examples."""
+
+    def expire(self, entries: Sequence[tuple[bytes, str]]) -> None:
+        """Delete these examples, by place and id. The roll-ups keep their sums."""
+
+    def expire_waiting(self, before: float, most: int, step: int) -> int:
+        """Delete up to `step` of the labels that have no example: those older than `before`, or beyond `most`."""
+
+    def count(self) -> int: ...
+
+    def rows(self, ids: Sequence[str]) -> list[Row]: ...
+
+    def index(
+        self, index: Index, low: bytes, high: bytes, limit: int, *, reverse: bool = False, skip: int = 0
+    ) -> list[tuple[bytes, str]]:
+        """The places with low <= place < high, in order, and their ids."""
+
+    def labelled_ids(self) -> Iterator[list[str]]:
+        """A step at a time. An id may come twice."""
+
+    def details(self, places: Sequence[bytes]) -> list[bytes | None]: ...
+
+    def drop_details(self, places: Sequence[bytes]) -> None: ...
+
+    def journal(self, after: int, limit: int) -> Journal: ...
+
+    def trim_journal(self, through: int) -> None:
+        """Never beyond what is rolled up."""
+
+    def roll_ups(self, keys: Sequence[bytes]) -> list[bytes | None]: ...
+
+    def roll_up_keys(self, low: bytes, high: bytes, suffix: bytes = b"") -> list[bytes]:
+        """Those in the range that end so, in order."""
+
+    def roll_up(self, after: int, through: int, values: Mapping[bytes, bytes]) -> bool:
+        """Write them, unless another process has rolled up beyond `after`, and so has done this work."""
+
+    def import_roll_ups(self, values: Mapping[bytes, bytes]) -> None: ...
+
+    def drop_roll_ups(self, keys: Sequence[bytes]) -> None: ...
+
+    def document_keys(self, kind: str) -> list[str]: ...
+
+    def documents(self, kind: str, keys: Sequence[str] | None = None) -> dict[str, bytes]:
+        """Small things: alarms, reviews and profile versions."""
+
+    def add_document(self, kind: str, key: str, value: bytes) -> bool:
+        """True for the one caller that was first."""
+
+    def drop_document(self, kind: str, key: str) -> bool:
+        """True for the one caller that was first."""
+
+    def drop(self) -> None: ...
 
 
 class Entry(NamedTuple):
     id: str
     payload: bytes
     deliveries: int
+    queued: float
 
 
 class Depth(NamedTuple):
     waiting: int  # those being scored included
     set_aside: int
     oldest: float | None  # when the first that waits was queued
+    size: int  # bytes, of both
+
+
+class Limit(NamedTuple):
+    entries: int
+    size: int  # bytes
 
 
 class Queue(Protocol):
-    def put(self, payloads: Sequence[bytes], limit: int) -> bool:
-        """Add all of them durably; or none, if with those set aside the queue would pass `limit`."""
+    def put(self, payloads: Sequence[bytes], limit: Limit) -> bool:
+        """Add all of them durably; or none, if with those set aside the queue would pass the limit."""
 
     def take(self, consumer: str, count: int, reclaim_after: float, wait: float) -> list[Entry]:
         """Entries that are new, or that were taken `reclaim_after` seconds ago and never acknowledged."""
 
     def acknowledge(self, entries: Sequence[Entry]) -> None: ...
 
+    def postpone(self, consumer: str, entries: Sequence[Entry]) -> None:
+        """They come again when abandoned ones would, and this delivery does not count against them."""
+
     def set_aside(self, entry: Entry, reason: str) -> None: ...
 
     def clear_set_aside(self, *, requeue: bool) -> int: ...
 
+    def erase(self, doomed: Callable[[Sequence[bytes]], Sequence[bool]]) -> int:
+        """Show it every payload, waiting or set aside, a step at a time, and delete those that it picks."""
+
     def depth(self) -> Depth: ...
+
+
+Call = dict[str, bytes]  # its parts, by name
+
+
+class Calls(Protocol):
+    """Model calls of which one half has come."""
+
+    def add(self, name: str, parts: Call, now: float, limit: Limit) -> Call | None:
+        """The whole call so far, in which a part that came earlier wins. None if there is no room."""
+
+    def oldest(self, before: float, limit: int, skip: int = 0) -> dict[str, Call]: ...
+
+    def remove(self, name: str) -> None: ...
+
+
+class Released(Protocol):
+    """What is left in format 1: spaces of ordered keys with JSON values."""
+
+    def spaces(self) -> list[str]: ...
+
+    def get(self, space: str, keys: Sequence[str]) -> list[Any]: ...
+
+    def keys(self, space: str, low: str, high: str, limit: int) -> list[str]: ...
+
+    def put(self, space: str, key: str, value: object) -> None: ...
+
+    def delete(self, space: str, keys: Sequence[str]) -> None: ...
 
 
 class Store(Protocol):
     @property
     def queue(self) -> Queue: ...
 
-    def read(self, space: str) -> Space:
-        """Its reads may each see a later state. Its writes go nowhere."""
+    @property
+    def calls(self) -> Calls: ...
 
-    def change(self, space: str, change: Callable[[Space], T]) -> T:
-        """Apply the writes of `change` atomically and durably. It may be run more than once."""
+    @property
+    def released(self) -> Released: ...
 
-    def drop(self, space: str) -> None: ...
+    def monitor(self, name: str) -> MonitorState: ...
+
+    def monitors(self) -> dict[str, float]:
+        """Each one's name, and until when its examples are wanted."""
+
+    def check(self, leases: Mapping[str, float] | None = None) -> None:
+        """A real write, which a full store refuses. It notes until when these monitors' examples are wanted."""
+
+    def short_of_room(self) -> bool:
+        """Whether it is full, or nearly, and deleting examples would help."""
+
+    def scrub(self, *, thorough: bool = False) -> None:
+        """Clear deleted text out of the store's files, as far as a client can."""
 
     def warnings(self) -> list[str]:
         """Settings of the store under which acknowledged examples could be lost."""

@@ -1,17 +1,30 @@
 import shutil
 import threading
+from concurrent.futures import Future
 
 import pytest
 
 import lingdrift
 from lingdrift import Example, ModelError
+from lingdrift.errors import TooLargeError, UnknownProfileError
 from lingdrift.ingest.calls import Half
 from lingdrift.ingest.drain import MOST_DELIVERIES, Drain
 from lingdrift.ingest.engine import Engine, sampled
+from lingdrift.ingest.forgetting import forget
 from lingdrift.ingest.pairing import PATIENCE, Pairing
+from lingdrift.ingest.upkeep import Upkeep
 from lingdrift.monitor.policy import Policy, read_policies
-from lingdrift.scoring.registry import ProfileRegistry
+from lingdrift.scoring.registry import ProfileRegistry, ProfileUnavailableError
+from lingdrift.store.interface import Limit
 from tests.support import corpus
+from tests.support.traffic import Traffic
+
+ROOM = Limit(100, 10**6)
+
+
+@pytest.fixture
+def clock(store):
+    return Traffic(store)
 
 
 @pytest.fixture
@@ -21,11 +34,15 @@ def engine(tmp_path, profile_path, annotator, store, clock):
 
 
 def enqueue(engine, *texts):
-    engine.enqueue(engine.admit([Example(text=text) for text in texts]), 100)
+    engine.enqueue(engine.admit([Example(text=text) for text in texts]), ROOM)
 
 
 def drain(engine):
-    Drain(engine, engine.process, 0, threading.Event()).handle(engine.store.queue.take("test", 100, 0, 0))
+    def submit(examples):
+        (done := Future()).set_result(engine.process(examples))
+        return done
+
+    Drain(engine, submit, 0, threading.Event()).handle(engine.store.queue.take("test", 100, 0, 0))
     return engine.monitor("films").status().windows["last_1000"]
 
 
@@ -43,7 +60,7 @@ def failing_on(word, annotator, monkeypatch):
 def test_poison_is_set_aside_and_its_neighbours_are_counted(engine, annotator, monkeypatch):
     failing_on("poison", annotator, monkeypatch)
     enqueue(engine, "One.", "A poison pill.", "Two.")
-    engine.store.queue.put([b"not json"], 100)
+    engine.store.queue.put([b"not json"], ROOM)
     assert drain(engine).examples == 2
     assert engine.store.queue.depth()[:2] == (0, 2)
 
@@ -69,20 +86,79 @@ def test_an_entry_counted_but_never_acknowledged_counts_once(engine):
     assert drain(engine).examples == 2 and engine.store.queue.depth().waiting == 0
 
 
-def test_a_rebuild_takes_over_the_queue_and_the_old_state_goes_after_the_retention(engine, tmp_path, annotator, clock):
+def test_a_rebuild_takes_over_the_queue_and_the_windows(engine, tmp_path, annotator):
     enqueue(engine, "Before.")
     drain(engine)
-    old = engine.monitor("films")
-    engine.check_store()
     enqueue(engine, "Across.", "The rebuild.")
     lingdrift.build(corpus.reviews(100, 7), out=tmp_path / "profiles" / "films", annotator=annotator)
     engine.registry.refresh()
-    assert drain(engine).examples == 2
-    engine.prune()
-    assert engine.store.read(old.space).get("head")
-    clock.now += 8 * 86_400
-    engine.prune()
-    assert engine.store.read(old.space).get("head") is None and drain(engine).examples == 2
+    assert drain(engine).examples == 3 and len(engine.monitor("films").history().changes) == 1
+
+
+def test_a_profile_that_is_briefly_missing_or_half_copied_holds_its_queue(engine, tmp_path, profile_path):
+    enqueue(engine, "Waiting.")
+    shutil.rmtree(folder := tmp_path / "profiles" / "films")
+    for _ in range(2):
+        engine.registry.refresh()
+    for copied in (None, "manifest.json"):
+        if copied:
+            folder.mkdir()
+            shutil.copy(profile_path / copied, folder)
+        engine.registry.refresh()
+        for name in ("films", None) * MOST_DELIVERIES:
+            with pytest.raises(ProfileUnavailableError):
+                engine.monitor(name)
+            with pytest.raises(ProfileUnavailableError):
+                drain(engine)
+    with pytest.raises(UnknownProfileError):
+        engine.monitor("other")
+    shutil.copytree(profile_path, folder, dirs_exist_ok=True)
+    engine.registry.refresh()
+    assert drain(engine).examples == 1 and engine.store.queue.depth()[:2] == (0, 0)
+
+
+def test_a_profile_that_fails_in_any_way_hides_no_other(engine, tmp_path, profile_path, monkeypatch):
+    load = lingdrift.Profile.load
+    monkeypatch.setattr(lingdrift.Profile, "load", lambda path: 1 / 0 if path.name == "a" else load(path))
+    for name in "ab":
+        shutil.copytree(profile_path, tmp_path / "profiles" / name)
+    engine.registry.refresh()
+    assert list(engine.registry.served) == ["b", "films"] and list(engine.registry.problems) == ["a"]
+
+
+def test_a_removed_profiles_examples_go_after_the_retention_and_its_history_after_13_months(engine, tmp_path, clock):
+    enqueue(engine, "Before.")
+    drain(engine)
+    (upkeep := Upkeep(engine)).check_store()
+    shutil.rmtree(tmp_path / "profiles" / "films")
+    state, found = engine.store.monitor("films"), []
+    for days in (0, 1, 8, 420):
+        clock.now += days * 86_400
+        engine.registry.refresh()
+        upkeep.prune()
+        found.append((state.count(), bool(state.roll_up_keys(b"\0", b"\xff"))))
+    assert found == [(1, True), (1, True), (0, True), (0, False)] and engine.store.monitors() == {}
+
+
+def test_a_call_larger_than_the_queue_is_refused_and_not_kept(engine, clock):
+    pairing, request = Pairing(engine, Limit(2, 10**6)), Half("a", "request", [{"text": "A film."}] * 3, "films", None)
+    pairing.receive(request)
+    with pytest.raises(TooLargeError):
+        pairing.receive(request._replace(side="response", body={"predictions": ["positive"] * 3}))
+    pairing.receive(request._replace(call="b"))
+    clock.now += PATIENCE + 1
+    pairing.sweep()
+    assert engine.store.calls.oldest(clock.now, 9) == {}
+
+
+def test_forget_reaches_calls_the_queue_and_a_worker_that_is_scoring(engine, clock):
+    Pairing(engine, ROOM).receive(Half("call", "request", [{"text": "One."}, {"text": "Two."}], "films", None))
+    engine.enqueue(engine.admit([Example(text="Mine.", subject="ann"), Example(text="Not.", subject="bo")]), ROOM)
+    held = [Example.model_validate_json(entry.payload) for entry in engine.store.queue.take("busy", 9, 60, 0)]
+    assert forget(engine.store, ["call:1"], ["ann"], "other", clock.now) == (0, 0)
+    assert forget(engine.store, ["call:1"], ["ann"], None, clock.now) == (0, 2)
+    engine.process(held)
+    assert drain(engine).examples == 1 and engine.store.calls.oldest(clock.now + 1, 9) == {}
 
 
 def test_profiles_come_and_go_and_a_damaged_one_keeps_its_last_good_self(engine, tmp_path, profile_path):
@@ -99,7 +175,7 @@ def test_profiles_come_and_go_and_a_damaged_one_keeps_its_last_good_self(engine,
 
 
 def test_halves_of_a_call_meet_in_any_order_on_any_replica(engine, clock):
-    one, other = Pairing(engine, 100), Pairing(engine, 100)
+    one, other = Pairing(engine, ROOM), Pairing(engine, ROOM)
     request = Half("a", "request", [{"text": "A great film."}, {"text": "An awful plot."}], "films", None)
     response = Half("a", "response", {"predictions": ["positive", "negative"]}, "films", None)
     for pairing, half in [(one, response), (other, response), (other, request), (one, request)]:
@@ -113,7 +189,7 @@ def test_halves_of_a_call_meet_in_any_order_on_any_replica(engine, clock):
     assert {(c.id, c.prediction) for c in engine.monitor("films").review(9).random} == {
         ("a:0", "positive"), ("a:1", "negative"), ("failed", None),
     }  # fmt: skip
-    assert engine.store.read("calls").get("count") == 0
+    assert engine.store.calls.oldest(clock.now, 9) == {}
 
 
 def test_sampling_is_unbiased_and_nested():

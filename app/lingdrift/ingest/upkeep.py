@@ -1,0 +1,69 @@
+"""The periodic work on a store: checking it, judging alarms, rolling up and pruning."""
+
+import logging
+from collections.abc import Callable, Iterable
+
+from lingdrift.ingest.engine import Engine
+from lingdrift.monitor import migration, rollups
+from lingdrift.monitor.monitor import AlarmChange, Monitor
+from lingdrift.monitor.policy import seconds
+from lingdrift.monitor.retention import Retention
+from lingdrift.monitor.versions import Versions
+
+log = logging.getLogger(__name__)
+
+
+class Upkeep:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._store = engine, engine.store
+
+    def check_store(self) -> None:
+        """A real write, which a full store refuses. It also says that the served profiles' examples are wanted."""
+        now = self._engine.clock()
+        self._store.check({m.profile.name: now + seconds(m.policy.retention) for m in self._engine.monitors()})
+        self._store.scrub()
+
+    def judge_alarms(self) -> None:
+        """So that an alarm starts on time even while nobody is looking."""
+
+        def judge(monitor: Monitor) -> None:
+            for change in monitor.judge():
+                self.announce(change)
+
+        _for_each(self._engine.monitors(), judge)
+
+    def announce(self, change: AlarmChange) -> None:
+        profile, segment, kind, alarm = change
+        level, state = (logging.WARNING, "fires") if alarm.firing else (logging.INFO, "has cleared")
+        log.log(level, "The %s alarm of %s (%s) %s. %s", kind, profile, segment, state, alarm.detail)
+
+    def roll_up(self) -> None:
+        """For workers, so that the journal stays short while no replica runs."""
+        _for_each(self._engine.monitors(), Monitor.roll_up)
+
+    def prune(self) -> None:
+        """Apply the retention, also to the monitors of profiles that were removed."""
+        engine, short = self._engine, self._store.short_of_room()
+        served = {monitor.profile.name: monitor for monitor in engine.monitors()}
+        _for_each(served.values(), lambda monitor: monitor.prune(short_of_room=short))
+        now = engine.clock()
+        for name, wanted_until in self._store.monitors().items():
+            if name not in served and 0 < wanted_until < now:
+                state = self._store.monitor(name)
+                if now - wanted_until > rollups.HISTORY:
+                    state.drop()
+                else:
+                    Retention(state, name, engine.policy(name), Versions(state)).prune(now, served=False)
+        migration.expire(self._store, now)
+
+
+def _for_each(monitors: Iterable[Monitor], work: Callable[[Monitor], None]) -> None:
+    """One monitor's failure does not stop the others' turn."""
+    failure: Exception | None = None
+    for monitor in monitors:
+        try:
+            work(monitor)
+        except Exception as error:
+            failure = failure or error
+    if failure:
+        raise failure

@@ -1,0 +1,1 @@
+"""Labels, review samples, and the estimates that use them."""

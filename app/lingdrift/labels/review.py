@@ -1,0 +1,193 @@
+"""Review samples: drawing one from a window, and telling which of its answers are a random sample of what.
+
+Each id has a permanent random number u, from its hash. An example's priority is u / rate, where the rate is the same
+for all, or is one over the size of its predicted class. A sample is the examples of least priority, so a member's
+chance of being drawn is rate x the first priority left out (priority sampling; Duffield, Lund and Thorup 2007).
+Two things follow. Any beginning of the list is a random sample too, so answers count before all are in. And a later
+sample of the same examples contains the earlier, so its labels add to theirs.
+"""
+
+import math
+import uuid
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from lingdrift.examples.example import ALL, stable_hash
+from lingdrift.examples.result import Interval
+from lingdrift.labels.corrected import moments
+from lingdrift.labels.truth import Truth
+from lingdrift.stats.sums import Joint
+from lingdrift.store.records import Record
+
+DOCUMENT = "review"
+LEAST_COVER = 0.98  # of a window's examples, that had a chance of being drawn
+LEAST_RESPONSE = 0.8
+_MOST_MEMBERS = 3000
+_MARKS = 200  # of each segment's extent
+_SHORTEST_UNVOUCHED = 5  # a run of unmarked errors any shorter could well be complaints
+
+
+class Member(NamedTuple):
+    priority: float
+    id: str
+    order: int
+    rate: float
+    asked: bool  # else it had been answered before
+
+
+class Extent(NamedTuple):
+    """Which of a segment's examples could have been drawn."""
+
+    size: int
+    step: int
+    orders: list[int]  # every `step`th one's, counting back from the newest; ascending
+
+    def since(self, order: int) -> int:
+        """How many of them are that new, or up to a step fewer."""
+        older = bisect_left(self.orders, order)
+        return min(self.size, (len(self.orders) - older) * self.step) if older else self.size
+
+
+class Sample(BaseModel):
+    """As it is stored. It holds no text."""
+
+    id: str
+    drawn: float
+    window: str
+    segment: str
+    by_class: bool
+    headline: Interval | None  # of the window, then
+    version: str  # of the profile that gave most of that headline
+    mean_p: float
+    extents: dict[str, Extent]
+    members: list[Member]  # by priority
+    cutoff: float | None  # the first priority left out
+
+    @property
+    def size(self) -> int:
+        return self.extents[self.segment].size if self.segment in self.extents else 0
+
+    def covers(self, segment: str, oldest: int, examples: int) -> bool:
+        """Whether it is a sample of the window that has so many examples, from the order `oldest` on."""
+        return segment in self.extents and self.extents[segment].since(oldest) >= LEAST_COVER * examples > 0
+
+    def chance(self, member: Member, cutoff: float | None) -> float:
+        return 1.0 if cutoff is None else min(1.0, member.rate * cutoff)
+
+
+class Scope(NamedTuple):
+    window: str
+    segment: str
+    by_class: bool
+
+
+def random_number(identifier: str) -> float:
+    return (stable_hash(f"review {identifier}") + 1) / 2**63
+
+
+def draw(
+    population: Iterable[Record], count: int, scope: Scope, now: float, headline: Interval | None, version: str
+) -> Sample:
+    """`count` ids that have no answer yet.
+
+    Those that have some other label are drawn too: they may be the complaints, and leaving them out would flatter
+    the model.
+    """
+    strata: dict[str | None, list[tuple[float, str, int, bool]]] = defaultdict(list)
+    sizes, total_p = Counter[str | None](), 0.0
+    orders: dict[str, list[int]] = defaultdict(list)
+    for record in population:
+        facts = record.facts
+        stratum = facts.prediction if scope.by_class else None
+        sizes[stratum] += 1
+        total_p += facts.p_correct or 0.0
+        for segment in {scope.segment, record.segment or scope.segment}:
+            orders[segment].append(record.order)
+        found = strata[stratum]
+        found.append((random_number(record.id), record.id, record.order, not Truth.read(record.truth).answered))
+        if len(found) > 4 * _MOST_MEMBERS:
+            found[:] = sorted(found)[: _MOST_MEMBERS + 1]
+    ranked = sorted(
+        Member(u * sizes[stratum], identifier, order, 1 / sizes[stratum], asked)
+        for stratum, found in strata.items()
+        for u, identifier, order, asked in found
+    )
+    end, asked_ids = 0, set[str]()
+    while end < min(len(ranked), _MOST_MEMBERS) and (len(asked_ids) < count or ranked[end].id in asked_ids):
+        if ranked[end].asked:
+            asked_ids.add(ranked[end].id)
+        end += 1
+    return Sample(
+        id=uuid.uuid4().hex[:12],
+        drawn=now,
+        **scope._asdict(),
+        headline=headline,
+        version=version,
+        mean_p=total_p / max(1, sizes.total()),
+        extents={segment: _extent(each) for segment, each in orders.items()},
+        members=ranked[:end],
+        cutoff=ranked[end].priority if end < len(ranked) else None,
+    )
+
+
+def _extent(orders: list[int]) -> Extent:
+    newest_first, step = sorted(orders, reverse=True), math.ceil(len(orders) / _MARKS)
+    marks = {*newest_first[step - 1 :: step], newest_first[-1]}
+    return Extent(len(orders), step, sorted(marks))
+
+
+class Answer(NamedTuple):
+    record: Record
+    truth: Truth
+    prediction: str | None
+    outcome: float
+    p: float
+    chance: float  # of being drawn and answered
+
+
+def answers(sample: Sample, records: Mapping[int, Record], *, suspicious: bool) -> list[Answer]:
+    """Those that are a random sample of its scope: the longest beginning of its list that is answered well enough.
+
+    A few may be skipped. But where unmarked labels also come unasked (`suspicious`), the unmarked answers after a gap
+    may be nothing but complaints, and are not trusted. `records` are the members', by order.
+    """
+    members = [(m, records[m.order], Truth.read(records[m.order].truth)) for m in sample.members if m.order in records]
+    asked = [(at, truth) for at, (member, _, truth) in enumerate(members) if member.asked]
+
+    unbroken = next((n for n, (_, truth) in enumerate(asked) if not truth.answered), len(asked))
+    if unbroken < min(_SHORTEST_UNVOUCHED, len(asked)) and not any(
+        truth.vouched or truth.outcome(members[at][1].facts.prediction) for at, truth in asked[:unbroken]
+    ):
+        unbroken = 0
+    counted, reach = {at for at, _ in asked[:unbroken]}, unbroken
+    trusted: list[int] = []
+    for seen, (at, truth) in enumerate(asked, 1):
+        if truth.vouched or (truth.answered and not suspicious):
+            trusted.append(at)
+            if seen > len(trusted) >= LEAST_RESPONSE * seen - 1e-9 or unbroken < seen == len(trusted):
+                counted, reach = (set(trusted), seen) if len(trusted) > unbroken else (counted, reach)
+    if asked and not counted:
+        return []
+
+    end = len(members) if reach == len(asked) else asked[reach - 1][0] + 1
+    cutoff = members[end][0].priority if end < len(members) else sample.cutoff
+    found = []
+    for at, (member, record, truth) in enumerate(members[:end]):
+        facts = record.facts
+        if (at in counted or not member.asked) and (right := truth.outcome(facts.prediction)) is not None:
+            chance = sample.chance(member, cutoff) * (len(counted) / reach if member.asked else 1)
+            found.append(Answer(record, truth, facts.prediction, right, facts.p_correct or 0.0, chance))
+    return found
+
+
+def within(found: Sequence[Answer], segment: str, oldest: int = 0) -> list[Answer]:
+    return [a for a in found if a.record.order >= oldest and segment in (ALL, a.record.segment)]
+
+
+def moments_of(found: Sequence[Answer]) -> Joint:
+    weights, ids = [1 / answer.chance for answer in found], [answer.record.id for answer in found]
+    return moments([answer.outcome for answer in found], [answer.p for answer in found], weights, ids)

@@ -1,0 +1,93 @@
+"""The review samples that a monitor holds, with their answers so far."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from lingdrift.examples.example import ALL
+from lingdrift.labels.review import DOCUMENT, Answer, Member, Sample, answers
+from lingdrift.labels.truth import Truth, drawing
+from lingdrift.store.records import STEP, Record, Records
+from lingdrift.store.rows import Index
+
+
+class Review:
+    def __init__(self, sample: Sample, records: dict[int, Record]) -> None:
+        self.sample, self.records = sample, records
+        self._by_segment: dict[bool, dict[str, list[Answer]]] = {}
+
+    def answers(self, segment: str, *, suspicious: bool) -> list[Answer]:
+        if suspicious not in self._by_segment:
+            found = self._by_segment[suspicious] = defaultdict(list)
+            for answer in answers(self.sample, self.records, suspicious=suspicious):
+                for name in {ALL, answer.record.segment}:
+                    found[name].append(answer)
+        return self._by_segment[suspicious].get(segment, [])
+
+    def unanswered(self) -> list[tuple[Member, Record]]:
+        """In the order to answer them, each id once."""
+        found: dict[str, tuple[Member, Record]] = {}
+        for member in self.sample.members:
+            if (record := self.records.get(member.order)) and not Truth.read(record.truth).answered:
+                found.setdefault(member.id, (member, record))
+        return list(found.values())
+
+    @property
+    def asked(self) -> int:
+        return len({member.id for member in self.sample.members if member.asked and member.order in self.records})
+
+    @property
+    def answered(self) -> int:
+        return self.asked - len(self.unanswered())
+
+    def update(self, record: Record, *, erased: bool) -> bool:
+        if record.order not in self.records:
+            return False
+        self.records[record.order] = record
+        if erased:
+            del self.records[record.order]
+        self._by_segment.clear()
+        return True
+
+
+class Reviews:
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self._reviews: dict[str, Review] = {}
+        self.revision = 0  # rises whenever a review or an answer does
+
+    def __iter__(self) -> Iterator[Review]:
+        """Newest first."""
+        return iter(self._reviews.values())
+
+    def get(self, identifier: str) -> Review | None:
+        return self._reviews.get(identifier)
+
+    def refresh(self) -> None:
+        state = self._records.state
+        if (keys := set(state.document_keys(DOCUMENT))) == self._reviews.keys():
+            return
+        reviews = [review for key, review in self._reviews.items() if key in keys]
+        for stored in state.documents(DOCUMENT, list(keys - self._reviews.keys())).values():
+            sample = Sample.model_validate_json(stored)
+            orders, found = {m.order for m in sample.members}, self._records.find([*{m.id for m in sample.members}])
+            reviews.append(Review(sample, {record.order: record for record in found if record.order in orders}))
+        reviews.sort(
+            key=lambda review: (review.sample.drawn, len(review.sample.members), review.sample.id), reverse=True
+        )
+        self._reviews = {review.sample.id: review for review in reviews}
+        self.revision += 1
+
+    def update(self, record: Record, *, erased: bool) -> None:
+        self.revision += sum(review.update(record, erased=erased) for review in self)
+
+
+def keep(records: Records, sample: Sample, now: float) -> None:
+    """Its members are marked first, so that no answer to it is ever taken for a random label of all the traffic."""
+    revisions = [drawing(identifier) for identifier in {member.id for member in sample.members if member.asked}]
+    for start in range(0, len(revisions), STEP):
+        records.state.label(revisions[start : start + STEP], now, force=True)
+    records.state.add_document(DOCUMENT, sample.id, sample.model_dump_json().encode())
+
+
+def has_unmarked_labels(records: Records) -> bool:
+    return bool(records.newest_entries(records.all_segments(), 1, Index.UNMARKED_LABELS, 0))

@@ -1,0 +1,72 @@
+"""The versions of a monitor's profile. Each one's examples are summed apart, and read by its own estimator."""
+
+from contextlib import suppress
+from itertools import pairwise
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from lingdrift.errors import StoreError
+from lingdrift.estimate.window import WindowEstimator
+from lingdrift.profile.profile import Manifest, Profile
+from lingdrift.store.interface import MonitorState
+from lingdrift.store.records import version_name
+
+_MANIFESTS, _CHANGES = "manifest", "profile_change"
+
+
+class Version(NamedTuple):
+    name: str
+    gauge: WindowEstimator
+    validation_accuracy: float | None
+    classes: frozenset[str]
+    created: float
+
+    @classmethod
+    def of(cls, name: str, manifest: Manifest) -> "Version":
+        accuracy, created = manifest.validation.accuracy, manifest.created.timestamp()
+        return cls(name, manifest.gauge, accuracy, frozenset(manifest.classes), created)
+
+
+class Versions:
+    def __init__(self, state: MonitorState, profile: Profile | None = None) -> None:
+        self._state = state
+        self.current = version_name(profile.hash) if profile else ""
+        self._known = {self.current: Version.of(self.current, profile.manifest)} if profile else {}
+
+    def __getitem__(self, name: str) -> Version:
+        if name not in self._known:
+            with suppress(KeyError, ValidationError):
+                manifest = Manifest.model_validate_json(self._state.documents(_MANIFESTS, [name])[name])
+                self._known[name] = Version.of(name, manifest)
+            if name not in self._known:
+                raise StoreError("The store holds examples of a profile that this release cannot read. Upgrade it.")
+        return self._known[name]
+
+    def recency(self, name: str) -> tuple[bool, float, str]:
+        return name == self.current, self[name].created, name
+
+    def register(self, profile: Profile, now: float) -> None:
+        """Before any example that it scored is stored."""
+        name = version_name(profile.hash)
+        if name not in self._state.document_keys(_MANIFESTS):
+            self._state.add_document(_MANIFESTS, name, profile.manifest.model_dump_json().encode())
+        changes = self.changes()
+        if not changes or changes[-1][1] != name:
+            later = max(now, changes[-1][0] + 0.001) if changes else now
+            self._state.add_document(_CHANGES, f"{later:.3f}", name.encode())
+
+    def changes(self) -> list[tuple[float, str]]:
+        """When each version came into use, oldest first."""
+        return sorted((float(time), name.decode()) for time, name in self._state.documents(_CHANGES).items())
+
+    def expire(self, before: float, held: set[str]) -> None:
+        """Forget those that went out of use before then, unless they are `held`."""
+        changes = self.changes()
+        ended = [change for change, after in pairwise(changes) if after[0] < before]
+        lasting = held | {name for _, name in changes[len(ended) :]}
+        for time, name in ended:
+            if name not in lasting:
+                self._state.drop_document(_MANIFESTS, name)
+            if name not in held:
+                self._state.drop_document(_CHANGES, f"{time:.3f}")

@@ -1,0 +1,201 @@
+"""What waits to be scored, in Redis. The two streams are as they were in format 1."""
+
+import time
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any
+
+from lingdrift.errors import StoreError
+from lingdrift.store.interface import Call, Depth, Entry, Limit
+from lingdrift.store.redis.link import TIMEOUT, Link, Script, refused
+
+_QUEUE = _STREAM, _SET_ASIDE, _SIZE = [f"lingdrift:{{queue}}:{name}" for name in ("waiting", "set_aside", "size")]
+_CALLS = [f"lingdrift:{{queue}}:{name}" for name in ("calls", "calls_since", "calls_size")]
+_GROUP = "scorers"
+_IDLE_CONSUMER_MS = 3_600_000
+_STEP = 200
+
+# Entries that format 1 queued were never added to the size, so it is set right whenever the queue is empty.
+_PRELUDE = f"""
+local stream, set_aside, size, group = KEYS[1], KEYS[2], KEYS[3], '{_GROUP}'
+local function length() return redis.call('XLEN', stream) + redis.call('XLEN', set_aside) end
+local function shrink(bytes)
+    if redis.call('DECRBY', size, bytes) < 0 or length() == 0 then redis.call('DEL', size) end
+end
+"""
+# The queue is bounded by refusing to add: trimming a stream would silently drop unread entries.
+_PUT = Script(_PRELUDE + """
+local bytes = tonumber(redis.call('GET', size)) or 0
+if length() + #ARGV - 3 > tonumber(ARGV[1]) or bytes + ARGV[3] > tonumber(ARGV[2]) then return 0 end
+for i = 4, #ARGV do redis.call('XADD', stream, '*', 'example', ARGV[i]) end
+redis.call('INCRBY', size, ARGV[3])
+return 1
+""")  # fmt: skip
+_DELETE = Script(_PRELUDE + """
+local from, bytes = KEYS[tonumber(ARGV[1])], 0
+for i = 2, #ARGV, 2 do
+    redis.call('XACK', from, group, ARGV[i])
+    bytes = bytes + redis.call('XDEL', from, ARGV[i]) * ARGV[i + 1]
+end
+shrink(bytes)
+""")  # fmt: skip
+_PUT_ASIDE = Script(_PRELUDE + """
+if redis.call('XDEL', stream, ARGV[1]) == 1 then
+    redis.call('XADD', set_aside, '*', 'example', ARGV[2], 'reason', ARGV[3])
+end
+redis.call('XACK', stream, group, ARGV[1])
+""")  # fmt: skip
+_CLEAR = Script(_PRELUDE + """
+local entries = redis.call('XRANGE', set_aside, '-', '+', 'COUNT', 500)
+for _, entry in ipairs(entries) do
+    redis.call('XDEL', set_aside, entry[1])
+    if ARGV[1] == '1' then redis.call('XADD', stream, '*', 'example', entry[2][2]) else shrink(#entry[2][2]) end
+end
+return #entries
+""")  # fmt: skip
+_POSTPONE = Script(_PRELUDE + """
+for i = 2, #ARGV, 2 do redis.call('XCLAIM', stream, group, ARGV[1], 0, ARGV[i], 'RETRYCOUNT', ARGV[i + 1], 'JUSTID') end
+""")  # fmt: skip
+_CREATE_GROUP = Script(_PRELUDE + "redis.pcall('XGROUP', 'CREATE', stream, group, '0', 'MKSTREAM')")
+# One script, because removing a consumer also drops whatever it has just taken.
+_FORGET_CONSUMERS = Script(_PRELUDE + """
+for _, consumer in ipairs(redis.call('XINFO', 'CONSUMERS', stream, group)) do
+    local name, pending, idle = consumer[2], consumer[4], consumer[6]
+    if pending == 0 and idle > tonumber(ARGV[1]) then redis.call('XGROUP', 'DELCONSUMER', stream, group, name) end
+end
+""")  # fmt: skip
+_DEPTH = Script(_PRELUDE + """
+local first = redis.call('XRANGE', stream, '-', '+', 'COUNT', 1)[1]
+local bytes = redis.call('GET', size) or 0
+return {redis.call('XLEN', stream), redis.call('XLEN', set_aside), first and first[1] or '', bytes}
+""")  # fmt: skip
+
+
+class RedisQueue:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._next_tidy = 0.0
+
+    def put(self, payloads: Sequence[bytes], limit: Limit) -> bool:
+        return bool(self._link.run(_PUT, _QUEUE, *limit, sum(map(len, payloads)), *payloads, force=False))
+
+    def take(self, consumer: str, count: int, reclaim_after: float, wait: float) -> list[Entry]:
+        try:
+            return self._reclaim(consumer, count, reclaim_after) or self._read(consumer, count, wait)
+        except StoreError as error:
+            if not refused(error, "NOGROUP"):
+                raise
+        self._link.run(_CREATE_GROUP, _QUEUE)  # the first consumer, or the first since Redis lost its data
+        return self._read(consumer, count, wait)
+
+    def acknowledge(self, entries: Sequence[Entry]) -> None:
+        self._delete(_STREAM, entries)
+
+    def postpone(self, consumer: str, entries: Sequence[Entry]) -> None:
+        self._link.run(_POSTPONE, _QUEUE, consumer, *chain.from_iterable((e.id, e.deliveries - 1) for e in entries))
+
+    def set_aside(self, entry: Entry, reason: str) -> None:
+        self._link.run(_PUT_ASIDE, _QUEUE, entry.id, entry.payload, reason)
+
+    def clear_set_aside(self, *, requeue: bool) -> int:
+        total = 0
+        while count := self._link.run(_CLEAR, _QUEUE, int(requeue)):
+            total += count
+        return total
+
+    def erase(self, doomed: Callable[[Sequence[bytes]], Sequence[bool]]) -> int:
+        count = 0
+        for stream in (_STREAM, _SET_ASIDE):
+            start, newest = "-", self._link.call("xrevrange", stream, count=1)
+            while newest and (found := self._link.call("xrange", stream, start, newest[0][0], _STEP)):
+                entries = [_entry(*each, 0) for each in found]
+                picked = zip(entries, doomed([entry.payload for entry in entries]), strict=True)
+                self._delete(stream, chosen := [entry for entry, yes in picked if yes])
+                start, count = f"({entries[-1].id}", count + len(chosen)
+        return count
+
+    def depth(self) -> Depth:
+        waiting, set_aside, first, size = self._link.run(_DEPTH, _QUEUE)
+        return Depth(waiting, set_aside, _time_of(first) if first else None, int(size))
+
+    def _delete(self, stream: str, entries: Sequence[Entry]) -> None:
+        if entries:
+            sizes = chain.from_iterable((entry.id, len(entry.payload)) for entry in entries)
+            self._link.run(_DELETE, _QUEUE, _QUEUE.index(stream) + 1, *sizes)
+
+    def _read(self, consumer: str, count: int, wait: float) -> list[Entry]:
+        block = round(1000 * min(wait, TIMEOUT / 2)) or None
+        streams = self._link.call("xreadgroup", _GROUP, consumer, {_STREAM: ">"}, count, block)
+        return [_entry(*each, 1) for _, entries in streams for each in entries]
+
+    def _reclaim(self, consumer: str, count: int, after: float) -> list[Entry]:
+        idle = round(1000 * after)
+        pending = self._link.call("xpending_range", _STREAM, _GROUP, "-", "+", count, idle=idle)
+        if not pending:
+            if time.monotonic() > self._next_tidy:
+                self._next_tidy = time.monotonic() + _IDLE_CONSUMER_MS / 1000
+                self._link.run(_FORGET_CONSUMERS, _QUEUE, _IDLE_CONSUMER_MS)
+            return []
+        deliveries = {entry["message_id"]: entry["times_delivered"] + 1 for entry in pending}
+        claimed = self._link.call("xclaim", _STREAM, _GROUP, consumer, idle, list(deliveries))
+        return [_entry(number, fields, deliveries[number]) for number, fields in claimed if number]
+
+
+def _entry(number: bytes, fields: dict[bytes, bytes], deliveries: int) -> Entry:
+    return Entry(number.decode(), fields.get(b"example", b""), deliveries, _time_of(number))
+
+
+def _time_of(number: bytes) -> float:
+    return int(number.partition(b"-")[0]) / 1000
+
+
+_ADD_CALL = Script("""
+local calls, since, size = unpack(KEYS)
+local old = redis.call('HGET', calls, ARGV[1])
+local parts = old and cmsgpack.unpack(old) or {}
+for i = 5, #ARGV, 2 do parts[ARGV[i]] = parts[ARGV[i]] or ARGV[i + 1] end
+local new, bytes = cmsgpack.pack(parts), tonumber(redis.call('GET', size)) or 0
+local full = redis.call('HLEN', calls) >= tonumber(ARGV[3]) or bytes + #new > tonumber(ARGV[4])
+if full and not old then return false end
+redis.call('HSET', calls, ARGV[1], new)
+redis.call('ZADD', since, 'NX', ARGV[2], ARGV[1])
+redis.call('INCRBY', size, #new - #(old or ''))
+local flat = {}
+for part, payload in pairs(parts) do flat[#flat + 1] = {part, payload} end
+return flat
+""")
+_OLDEST_CALLS = Script("""
+local found = {}
+for i, name in ipairs(redis.call('ZRANGEBYSCORE', KEYS[2], '-inf', '(' .. ARGV[1], 'LIMIT', ARGV[2], ARGV[3])) do
+    local flat, parts = {}, cmsgpack.unpack(redis.call('HGET', KEYS[1], name))
+    for part, payload in pairs(parts) do flat[#flat + 1] = {part, payload} end
+    found[i] = {name, flat}
+end
+return found
+""")
+_REMOVE_CALL = Script("""
+redis.call('DECRBY', KEYS[3], redis.call('HSTRLEN', KEYS[1], ARGV[1]))
+redis.call('HDEL', KEYS[1], ARGV[1])
+redis.call('ZREM', KEYS[2], ARGV[1])
+""")
+
+
+class RedisCalls:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def add(self, name: str, parts: Call, now: float, limit: Limit) -> Call | None:
+        found = self._link.run(_ADD_CALL, _CALLS, name, now, *limit, *chain.from_iterable(parts.items()), force=False)
+        return None if found is None else _call(found)
+
+    def oldest(self, before: float, limit: int, skip: int = 0) -> dict[str, Call]:
+        return {
+            name.decode(): _call(parts) for name, parts in self._link.run(_OLDEST_CALLS, _CALLS, before, skip, limit)
+        }
+
+    def remove(self, name: str) -> None:
+        self._link.run(_REMOVE_CALL, _CALLS, name)
+
+
+def _call(parts: Any) -> Call:
+    return {part.decode(): payload for part, payload in parts}

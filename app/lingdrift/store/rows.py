@@ -1,0 +1,97 @@
+"""The bytes that both stores keep for an example. This is the stored format: change it only with a migration.
+
+place    segment's number (4 bytes), event time in ms (6), the number of the change that added it (6); big-endian,
+         so places sort by segment and then by time
+example  place, framed model version, body (see `records`)
+truth    a state (1 byte), then the answer; empty for an id of which nothing is known
+change   kind (1 byte), framed id, framed truth before, framed truth after, example
+
+Framed means after its length, in 4 big-endian bytes. The Redis scripts read and write the same bytes.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+SEGMENT_BYTES, TIME_BYTES, NUMBER_BYTES, PLACE_BYTES = 4, 6, 6, 16
+ERASED = 128  # the state of an id that was forgotten; the states under it belong to `labels.truth`
+UNCHANGED = 255
+
+
+class Index(IntEnum):
+    """A truth's state names, in its two lowest bits, the index of labels that its examples are in."""
+
+    EXAMPLES = 0
+    RANDOM_LABELS = 1
+    UNMARKED_LABELS = 2
+    DETAILS = 3
+
+
+class Kind(IntEnum):
+    ADDED = 0
+    RELABELLED = 1
+    ERASED = 2
+
+
+class Revision(NamedTuple):
+    """A change to an id's truth, as a table, so that a store can apply it without knowing the rules."""
+
+    id: str
+    states: bytes  # the new state for each old one, or UNCHANGED
+    answer: bytes  # empty, to keep the old one
+
+    def applied(self, truth: bytes) -> bytes:
+        state = truth[0] if truth else 0
+        if state >= ERASED or self.states[state] == UNCHANGED:
+            return truth
+        return self.states[state : state + 1] + (self.answer or truth[1:])
+
+
+class NewRow(NamedTuple):
+    id: str
+    segment_and_time: bytes
+    model_version: bytes
+    body: bytes
+    details: bytes  # empty for none
+    label: Revision | None
+
+
+class Row(NamedTuple):
+    id: str
+    example: bytes
+    truth: bytes
+
+
+class Change(NamedTuple):
+    number: int
+    kind: int
+    row: Row  # as it is afterwards; or, if erased, as it was
+    before: bytes  # its truth
+
+
+def framed(data: bytes) -> bytes:
+    return len(data).to_bytes(4) + data
+
+
+def unframed(data: bytes) -> Iterator[bytes]:
+    at = 0
+    while at < len(data):
+        start, at = at + 4, at + 4 + int.from_bytes(data[at : at + 4])
+        yield data[start:at]
+
+
+def label_index(truth: bytes) -> int:
+    """0 for none."""
+    return truth[0] & 3 if truth else 0
+
+
+def pack_change(kind: Kind, row: Row, before: bytes) -> bytes:
+    return framed(bytes([kind]) + framed(row.id.encode()) + framed(before) + framed(row.truth) + row.example)
+
+
+def unpack_changes(data: bytes, after: int) -> Iterator[Change]:
+    for number, change in enumerate(unframed(data), after + 1):
+        fields = unframed(change[1:])
+        identifier, before, truth = next(fields), next(fields), next(fields)
+        example = change[13 + len(identifier) + len(before) + len(truth) :]
+        yield Change(number, change[0], Row(identifier.decode(), example, truth), before)
