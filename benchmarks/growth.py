@@ -18,7 +18,8 @@ from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.policy import Policy
 from lingdrift.store.interface import open_store
 
-_HOUR, _AN_HOUR = 3600, 100  # seconds; examples
+_STEP, _A_STEP = 6 * 3600, 100  # seconds; examples
+_DAYS = (10, 30, 200, 400, 425, 450)
 
 
 def builds(data: Path) -> None:
@@ -42,26 +43,26 @@ def builds(data: Path) -> None:
 
 
 def month(scorer: lingdrift.Scorer, rows: Sequence[Row]) -> None:
-    """Thirty simulated days on SQLite, with the default settings and four segments."""
+    """Fifteen simulated months on SQLite, with the default settings and four segments."""
     examples = [lingdrift.Example(**row, segment=f"s{number % 4}") for number, row in enumerate(rows)]
     scored, draw, now, found = scorer.observe(examples, marks=True), random.Random(0), time.time(), []
     with tempfile.TemporaryDirectory() as scratch:
         monitor = Monitor(scorer.profile, open_store(f"{scratch}/state.db"), Policy(), lambda: now)
-        for hour in range(1, 30 * 24 + 1):
-            now += _HOUR
-            chosen = enumerate(draw.sample(scored, _AN_HOUR))
-            monitor.record([replace(s, result=s.result.model_copy(update={"id": f"{hour}-{n}"})) for n, s in chosen])
-            monitor.label([lingdrift.Label(id=f"{hour - 5}-{n}", correct=True) for n in range(0, _AN_HOUR + 20, 10)])
+        for step in range(1, 4 * _DAYS[-1] + 1):
+            now += _STEP
+            chosen = enumerate(draw.sample(scored, _A_STEP))
+            monitor.record([replace(s, result=s.result.model_copy(update={"id": f"{step}-{n}"})) for n, s in chosen])
+            monitor.label([lingdrift.Label(id=f"{step - 1}-{n}", correct=True) for n in range(0, _A_STEP + 20, 10)])
             monitor.prune()
-            if hour % 24 == 0:
+            if step / 4 in _DAYS:
                 started = time.perf_counter()
-                monitor.statuses()
+                list(monitor.statuses())
                 size = Path(scratch, "state.db").stat().st_size / 1e6
                 found.append(
-                    [hour // 24, f"{size:.0f}", f"{1000 * (time.perf_counter() - started):.0f}", f"{resident_mb():.0f}"]
+                    [step // 4, f"{size:.1f}", f"{1000 * (time.perf_counter() - started):.0f}", f"{resident_mb():.0f}"]
                 )
     table(
-        f"{24 * _AN_HOUR:,} examples a day",
-        ["Day", "Store MB", "Scrape ms", "Resident MB"],
-        [found[d] for d in (2, 9, 19, 29)],
+        f"{4 * _A_STEP:,} examples a day",
+        ["Day", "Store MB", "First reading, ms", "Resident MB"],
+        found,
     )

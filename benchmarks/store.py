@@ -1,0 +1,228 @@
+"""What a monitor's store costs: CPU for a write and for a scrape, Redis memory, and writers side by side.
+
+    python -m benchmarks.store PROFILE FILE [--baseline CHECKOUT]
+
+FILE is JSON Lines with `text` and the model's output. Its first rows are scored once, and sent again and again as new
+examples. Times are CPU time, of this process and of Redis together. With --baseline, the same is measured on a
+checkout of release 0.1.0, which must be able to read the profile.
+"""
+
+import argparse
+import importlib
+import itertools
+import json
+import logging
+import multiprocessing
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import redis
+from fastapi.testclient import TestClient
+
+import lingdrift
+from lingdrift.errors import StoreError
+from lingdrift.monitor.monitor import Monitor
+from lingdrift.monitor.policy import Policy
+from lingdrift.scoring.scorer import Scored
+from lingdrift.service.app import create_app
+from lingdrift.service.service import Service
+from lingdrift.service.settings import ServiceSettings
+
+ROWS, PROFILES, SEGMENTS, A_SEGMENT, A_SCRAPE = 400, 10, 32, 1000, 10
+_RELEASED = not (Path(lingdrift.__file__).parent / "store").exists()
+open_store = importlib.import_module("lingdrift.monitor.store" if _RELEASED else "lingdrift.store.interface").open_store
+EngineSettings = importlib.import_module(f"lingdrift.{'monitor' if _RELEASED else 'ingest'}.settings").EngineSettings
+Figures = dict[str, str]
+
+
+class Stream:
+    def __init__(self, path: Path, file: Path) -> None:
+        scorer, self.path = lingdrift.load(path), path
+        with file.open(encoding="utf-8") as lines:
+            rows = [json.loads(line) for line in itertools.islice(lines, ROWS)]
+        fields = lingdrift.Example.model_fields.keys() - {"label", "id", "timestamp"}
+        examples = [lingdrift.Example(**{k: v for k, v in row.items() if k in fields}) for row in rows]
+        self.profile, self._scored = scorer.profile, scorer.observe(examples, marks=True)
+        self._numbers = itertools.count()
+        self.terms = sum(len(each.terms) for each in self._scored) / len(rows)
+
+    def take(self, count: int, segments: int = 4) -> list[Scored]:
+        """With ids as long as those that the service gives, and no text repeated."""
+        taken = []
+        for n in itertools.islice(self._numbers, count):
+            own = self._scored[n % len(self._scored)]
+            example = own.example.model_copy(update={"text": f"{own.example.text} {n}", "segment": f"s{n % segments}"})
+            result = own.result.model_copy(update={"id": f"{os.getpid():08x}{n:024x}"})
+            taken.append(replace(own, example=example, result=result))
+        return taken
+
+
+@contextmanager
+def _store(kind: str) -> Iterator[tuple[str, Any, Callable[[], float]]]:
+    """Its location, a client if it is Redis, and a CPU clock."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if kind == "SQLite":
+            yield f"{scratch}/state.db", None, time.process_time
+            return
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        flags = f"--bind 127.0.0.1 --port {port} --appendonly yes --appendfsync always --auto-aof-rewrite-percentage 0"
+        command = ["redis-server", *flags.split(), "--save", "", "--dir", scratch]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+            try:
+                client: Any = redis.Redis("127.0.0.1", port)
+                for _ in range(200):
+                    with suppress(redis.ConnectionError):
+                        client.ping()
+                        break
+                    time.sleep(0.05)
+
+                def clock() -> float:
+                    used = client.info("cpu")
+                    return float(time.process_time() + used["used_cpu_sys"] + used["used_cpu_user"])
+
+                yield f"redis://127.0.0.1:{port}", client, clock
+            finally:
+                server.kill()
+
+
+def writes(stream: Stream) -> Figures:
+    """With the pruning, which is where the roll-ups are added to."""
+    figures = {}
+    for kind, (size, count) in itertools.product(("SQLite", "Redis"), ((1, 1500), (32, 3200))):
+        with _store(kind) as (location, _, clock):
+            monitor = Monitor(stream.profile, open_store(location), Policy())
+            monitor.record(stream.take(1000))
+            monitor.prune()
+            batches, started = [stream.take(size) for _ in range(count // size)], clock()
+            for batch in batches:
+                monitor.record(batch)
+            monitor.prune()
+            figures[f"ms an example, in batches of {size}, {kind}"] = f"{1000 * (clock() - started) / count:.3f}"
+    return figures
+
+
+def memory(stream: Stream) -> Figures:
+    """What each further example adds, once every segment has its newest thousand's words."""
+    with _store("Redis") as (location, client, _):
+        now, sizes = [time.time()], []
+        monitor = Monitor(stream.profile, open_store(location), Policy(), lambda: now[0])
+        for thousands in (5, 20):
+            for _ in range(thousands):
+                monitor.record(stream.take(1000))
+            for _ in range(2):  # the journal is kept for a while after it is rolled up
+                monitor.prune()
+                now[0] += 60
+            time.sleep(2)  # Redis shrinks its tables and buffers in the background
+            used = client.info("memory")
+            sizes.append(used["used_memory"] - used["mem_clients_normal"] - used["mem_aof_buffer"])
+    return {"Redis bytes for each retained example": f"{(sizes[1] - sizes[0]) / 20_000:.0f}"}
+
+
+def scrape(stream: Stream) -> Figures:
+    """Every window is full, and every segment has new examples at each scrape."""
+    with _store("Redis") as (location, _, clock), tempfile.TemporaryDirectory() as profiles:
+        for number in range(PROFILES):
+            shutil.copytree(stream.path, Path(profiles, f"p{number}"))
+        state = EngineSettings(profiles=Path(profiles), store=location)
+        engine = state.open(Policy(), None)
+        http, monitors = TestClient(create_app(Service(engine, ServiceSettings(), state))), engine.monitors()
+        for _ in range(SEGMENTS):
+            batch = stream.take(A_SEGMENT, SEGMENTS)
+            for monitor in monitors:
+                monitor.record(batch)
+        for monitor in monitors:
+            monitor.prune()
+        started = clock()
+        for monitor in monitors:
+            list(monitor.statuses())
+        first, times = clock() - started, []
+        if not _RELEASED:  # so that no segment is left as it was last judged
+            importlib.import_module("lingdrift.service.gauges").FRESH_SECONDS = 600  # type: ignore[attr-defined]
+        for _ in range(1 if _RELEASED else 5):
+            batch = stream.take(A_SCRAPE * SEGMENTS, SEGMENTS)
+            for monitor in monitors:
+                monitor.record(batch)
+            started = clock()
+            text = http.get("/metrics").text
+            times.append(clock() - started)
+            if text.count("\nlingdrift_window_examples{") != PROFILES * (SEGMENTS + 1) * 4:
+                raise RuntimeError("the scrape is incomplete")
+    return {
+        f"Seconds for a scrape, {PROFILES} profiles of {SEGMENTS} segments": f"{sorted(times)[len(times) // 2]:.2f}",
+        "Seconds for the first reading after a start": f"{first:.1f}",
+    }
+
+
+def _write_steadily(stream: Stream, location: str, stop: Any, refused: Any) -> None:
+    monitor = Monitor(stream.profile, open_store(location), Policy())
+    while not stop.wait(0.005):
+        try:
+            monitor.record(stream.take(4))
+        except StoreError:
+            refused.value += 1
+
+
+def contention(stream: Stream) -> Figures:
+    """Six calls of 1,000 labels, beside four processes that write to the same monitor."""
+    forking = multiprocessing.get_context("fork")
+    with _store("Redis") as (location, client, _):
+        monitor, stop, refused = (
+            Monitor(stream.profile, open_store(location), Policy()),
+            forking.Event(),
+            forking.Value("i"),
+        )
+        monitor.record(batch := stream.take(1000))
+        writers = [forking.Process(target=_write_steadily, args=(stream, location, stop, refused)) for _ in range(4)]
+        for writer in writers:
+            writer.start()
+        time.sleep(1)
+        taken = 0
+        for attempt in range(6):
+            with suppress(StoreError):
+                monitor.label([lingdrift.Label(id=each.result.id, correct=attempt % 2) for each in batch])
+                taken += 1
+        stop.set()
+        for writer in writers:
+            writer.join()
+        calls = {name: stats["calls"] for name, stats in client.info("commandstats").items()}
+        retried = calls.get("cmdstat_exec", 0) - sum(int(client.get(key)) for key in client.keys("*:version"))
+    return {
+        "Calls of 1,000 labels taken, of 6": str(taken),
+        "Writes refused; run again": f"{refused.value}; {max(0, retried)}",
+    }
+
+
+PARTS = {part.__name__: part for part in (writes, memory, contention, scrape)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("profile", type=Path)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--baseline", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
+    args = parser.parse_args()
+    logging.getLogger("lingdrift").setLevel(logging.ERROR)
+    stream = Stream(args.profile, args.file)
+    print(f"\n### {'Release 0.1.0' if _RELEASED else 'This checkout'}, {stream.terms:.0f} terms an example\n")
+    for part in args.parts:
+        for name, figure in PARTS[part](stream).items():
+            print(f"| {name} | {figure} |", flush=True)
+    if args.baseline:
+        command = [sys.executable, __file__, args.profile, args.file, "--parts", *args.parts]
+        subprocess.run(command, env=os.environ | {"PYTHONPATH": str(args.baseline / "app")}, check=True)
+
+
+if __name__ == "__main__":
+    main()
