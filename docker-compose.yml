@@ -38,7 +38,10 @@ services:
     command: [lingdrift-worker, score]
     environment:
       <<: *shared
+      LINGDRIFT_METRICS_HOST: 0.0.0.0
+      LINGDRIFT_METRICS_PORT: "9100"
 
+  # 2 GB holds the default queue (256 MiB) and four profiles at --max-examples. Beyond that, old examples go early.
   redis:
     image: redis:7.4-alpine
     restart: unless-stopped

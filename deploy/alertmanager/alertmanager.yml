@@ -27,7 +27,7 @@ inhibit_rules:
     target_matchers: ['alertname="LingdriftExpectedAccuracyLow"']
     equal: [profile]
   - source_matchers: ['alertname=~"Lingdrift(Expected|Observed)AccuracyLow"']
-    target_matchers: ['alertname="LingdriftSegmentAccuracyLow"']
+    target_matchers: ['alertname=~"Lingdrift(SegmentAccuracyLow|AccuracyUnverified)"']
     equal: [profile]
   - source_matchers: ['alertname=~"Lingdrift(Store)?Down"']
     target_matchers: ['alertname=~"Lingdrift(TrafficStale|QueueBehind|RefusingRequests)"']

@@ -17,3 +17,7 @@ scrape_configs:
     # List each replica. They report the same windows, and each its own rates.
     static_configs:
       - targets: ["api:8000"]
+
+  # Each worker's own rates and timings. Compose's DNS gives one address for each.
+  - job_name: lingdrift-worker
+    dns_sd_configs: [{names: [worker], type: A, port: 9100}]

@@ -43,6 +43,16 @@ tests:
           - {labels: '{alertname="LingdriftClassMixChanged", severity="info"}', value: 1}
           - {labels: '{alertname="LingdriftTrafficStale", severity="ticket"}', value: 1}
 
+  - name: an estimate that is too uncertain is a ticket, and never a page
+    interval: 1m
+    input_series:
+      - {series: 'lingdrift_alarm{profile="p", segment="all", kind="unverified"}', values: 1x20}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="LingdriftAccuracyUnverified", severity="ticket"}', value: 1}
+
   - name: one replica down is a ticket, and all of them a page
     interval: 1m
     input_series:

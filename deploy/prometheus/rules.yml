@@ -30,6 +30,14 @@ groups:
           summary: "{{ $labels.profile }}: accuracy is under its threshold in {{ $labels.segment }}"
           runbook: docs/operations.md#lingdriftsegmentaccuracylow
 
+      - alert: LingdriftAccuracyUnverified
+        expr: max without (instance, kind) (lingdrift_alarm{kind="unverified", segment="all"}) == 1
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.profile }}: the estimate is too uncertain to tell, and needs a few labels"
+          runbook: docs/operations.md#lingdriftaccuracyunverified
+
       - alert: LingdriftLanguageChanged
         expr: max without (instance, kind) (lingdrift_alarm{kind="language"}) == 1
         for: 5m

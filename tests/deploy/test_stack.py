@@ -82,7 +82,7 @@ def webhook():
         server.shutdown()
 
 
-def start_monitoring(spawn, folder, api, hook):
+def start_monitoring(spawn, folder, api, worker, hook):
     """The shipped configuration, with loopback addresses and every wait cut to seconds."""
     prometheus, alertmanager = (f"127.0.0.1:{free_port()}" for _ in range(2))
     (folder / "read_key").write_text(SECRETS["LINGDRIFT_READ_KEY"])
@@ -90,9 +90,11 @@ def start_monitoring(spawn, folder, api, hook):
     for old, new in {
         "api:8000": api,
         "alertmanager:9093": alertmanager,
+        "dns_sd_configs: [{names: [worker], type: A, port: 9100}]": f"static_configs: [{{targets: ['{worker}']}}]",
         "/run/secrets": str(folder),
         "15s": "1s",
     }.items():
+        assert old in scraping
         scraping = scraping.replace(old, new)
     (folder / "prometheus.yml").write_text(scraping)
     hurried = [
@@ -121,6 +123,7 @@ def start_stack(spawn, tmp_path, profile_path):
     def start(services, port, **overrides):
         stores.append(Redis(tmp_path, services["redis"]["command"][1:]))
         local = {"PROFILES": str(profile_path.parent), "STORE": stores[0].url, "HOST": "127.0.0.1", "PORT": str(port)}
+        local |= {"METRICS_HOST": "127.0.0.1", "METRICS_PORT": str(free_port())}
         local = {f"LINGDRIFT_{name}": value for name, value in (local | overrides).items()}
         for service in (services["worker"], services["api"]):
             environment = {name: local.get(name, value) for name, value in service["environment"].items()}
@@ -136,9 +139,11 @@ def start_stack(spawn, tmp_path, profile_path):
 
 
 def test_drifting_traffic_pages_and_fills_every_panel(start_stack, spawn, tmp_path, webhook):
-    port, (hook, received) = free_port(), webhook
-    prometheus = start_monitoring(spawn, tmp_path, f"127.0.0.1:{port}", hook)  # before the service, as may happen
-    api = start_stack(compose_config("docker-compose.yml"), port)
+    port, worker, (hook, received) = free_port(), free_port(), webhook
+    prometheus = start_monitoring(
+        spawn, tmp_path, f"127.0.0.1:{port}", f"127.0.0.1:{worker}", hook
+    )  # first, as may happen
+    api = start_stack(compose_config("docker-compose.yml"), port, METRICS_PORT=str(worker))
     rows = corpus.reviews(1000, 60, accuracy=0.6, nouns=corpus.GADGETS)
     assert api.post("/ingest", json={"examples": corpus.unlabelled(rows)}).status_code == 202
     eventually(
@@ -155,7 +160,7 @@ def test_drifting_traffic_pages_and_fills_every_panel(start_stack, spawn, tmp_pa
         variable["query"].removeprefix("label_values(").rpartition(",")[0]
         for variable in DASHBOARD["templating"]["list"]
     ]
-    for query in queries:
+    for query in [*queries, 'lingdrift_examples_total{job="lingdrift-worker", outcome="counted"} == 1000']:
         for name, value in values.items():
             query = query.replace(name, value)
 
