@@ -86,9 +86,10 @@ def test_an_entry_counted_but_never_acknowledged_counts_once(engine):
     assert drain(engine).examples == 2 and engine.store.queue.depth().waiting == 0
 
 
-def test_a_rebuild_takes_over_the_queue_and_the_windows(engine, tmp_path, annotator):
+def test_a_rebuild_takes_over_the_queue_and_the_windows(engine, tmp_path, annotator, clock):
     enqueue(engine, "Before.")
     drain(engine)
+    clock.now += 5
     enqueue(engine, "Across.", "The rebuild.")
     lingdrift.build(corpus.reviews(100, 7), out=tmp_path / "profiles" / "films", annotator=annotator)
     engine.registry.refresh()

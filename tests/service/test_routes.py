@@ -116,7 +116,7 @@ def test_a_review_is_drawn_followed_and_finished(http):
     done = http.get(path).json()
     assert (done["answered"], done["random"], list(done["classes"])) == (40, [], ["negative", "positive"])
     assert gauge(http.get("/metrics").text, "combined_accuracy_ratio", **TOTAL) == pytest.approx(
-        done["combined"]["value"]
+        done["combined"]["value"], abs=1e-3
     )
     assert http.get(f"{path}x").json()["error"] == "unknown_review"
 

@@ -85,6 +85,8 @@ class Monitor:
 
     def judge(self) -> list[AlarmChange]:
         """Store which alarms fire. One that cannot be judged for a while keeps its start."""
+        self._migrate()
+        self._recorder.register(self._clock())  # so that the history marks a rebuild before any traffic comes
         changes = []
         for status in self.statuses():
             stored = self._stored.get(status.segment, {})

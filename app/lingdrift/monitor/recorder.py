@@ -66,9 +66,12 @@ class Recorder:
                 self._names, self._claims = None, {}
                 return self._count(batch, now, force)
 
-    def label(self, labels: Sequence[Label], now: float) -> LabelCounts:
+    def register(self, now: float) -> None:
         with self._lock:
             self._names = self._names or register(self._state, self._profile, now)
+
+    def label(self, labels: Sequence[Label], now: float) -> LabelCounts:
+        self.register(now)
         class_map, names = self._profile.manifest.recipe.class_map, Names(self._state)
         renamed = (
             each.model_copy(update={"label": class_map[each.label]}) if each.label in class_map else each

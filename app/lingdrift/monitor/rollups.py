@@ -115,6 +115,8 @@ def following(records: Records, versions: Versions, after: int) -> Iterator[Even
         if not journal.trimmed <= after <= journal.last or records.names.epoch not in ("", journal.epoch):
             raise BehindError
         end = journal.last if end is None else end
+        if journal.changes:
+            records.names.catch_up()  # now, so that no failure of the store leaves a change half applied
         for event in events(journal.changes, after, records.names, versions):
             after = event.number
             yield event

@@ -13,6 +13,7 @@ from lingdrift.store.interface import MonitorState
 from lingdrift.store.records import version_name
 
 _MANIFESTS, _CHANGES = "manifest", "profile_change"
+_ROLLOUT = 60  # seconds for which some process may still be scoring with the version before
 
 
 class Version(NamedTuple):
@@ -52,7 +53,8 @@ class Versions:
         if name not in self._state.document_keys(_MANIFESTS):
             self._state.add_document(_MANIFESTS, name, profile.manifest.model_dump_json().encode())
         changes = self.changes()
-        if not changes or changes[-1][1] != name:
+        lagging = len(changes) > 1 and changes[-2][1] == name and now - changes[-1][0] < _ROLLOUT
+        if not changes or (changes[-1][1] != name and not lagging):
             later = max(now, changes[-1][0] + 0.001) if changes else now
             self._state.add_document(_CHANGES, f"{later:.3f}", name.encode())
 

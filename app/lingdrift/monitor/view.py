@@ -57,7 +57,7 @@ class SegmentView:
 
 
 class View:
-    """Not for several threads at once. After an error, make a new one."""
+    """Not for several threads at once."""
 
     def __init__(self, state: MonitorState, policy: Policy, versions: Versions, now: float) -> None:
         self.records, self.versions, self._policy = Records(state), versions, policy

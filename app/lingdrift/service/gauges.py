@@ -41,7 +41,7 @@ _HELP = {
     "queue_oldest_age_seconds": "How long the first queued example has waited.",
 }
 _Sample = tuple[str, Mapping[str, str], float | None]
-_FRESH_SECONDS = 4.0  # of a scrape; Prometheus gives up after 10
+FRESH_SECONDS = 4.0  # of a scrape; Prometheus gives up after 10
 
 
 class StoreGauges:
@@ -78,7 +78,7 @@ class StoreGauges:
 
     def _statuses(self) -> Iterator[Status]:
         """The totals are always read now. If time runs out, as after a start, the segments are as last judged."""
-        deadline = time.monotonic() + _FRESH_SECONDS
+        deadline = time.monotonic() + FRESH_SECONDS
         readings = {monitor: monitor.statuses() for monitor in self._engine.monitors()}
         totals = list(map(next, readings.values()))
         for (monitor, statuses), total in zip(readings.items(), totals, strict=True):
