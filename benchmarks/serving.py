@@ -2,23 +2,27 @@
 
 import asyncio
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import count
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
 import lingdrift
 from benchmarks.common import Row
 from benchmarks.timing import Race
+from lingdrift.scoring.progress import chunks
+from lingdrift.store.interface import open_store
 
-CLIENTS, ROUNDS, SINGLES, OVERLOAD_SECONDS = 32, 9, 100, 25
+CLIENTS, SINGLES, OVERLOAD_SECONDS = 32, 100, 25
 
 
 class Link:
@@ -53,9 +57,9 @@ def resident_mb(pid: int | str = "self", field: str = "VmRSS") -> float:
 
 
 @contextmanager
-def _service(profiles: Path, precision: str) -> Iterator[tuple[int, int]]:
+def _service(profiles: Path, like: lingdrift.Scorer) -> Iterator[tuple[int, int]]:
     command = [sys.executable, "-m", "lingdrift", "serve", "--port", "0", "--profiles", str(profiles)]
-    command += ["--store", f"{profiles}/state.db", "--precision", precision]
+    command += ["--store", f"{profiles}/state.db", "--device", "cpu", "--threads", str(like.annotator.encoder.threads)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             port = next(int(m[1]) for line in process.stderr or () if (m := re.search(r"Listening on \S+:(\d+)", line)))
@@ -107,26 +111,56 @@ async def _overload(port: int, rows: Sequence[Row], rate: float) -> tuple[Counte
     return Counter(await posts), slowest
 
 
-def measure(profiles: Path, precision: str, scorer: lingdrift.Scorer, rows: Sequence[Row], size: int) -> dict[str, str]:
-    numbers = count()
+def _fresh(rows: Sequence[Row]) -> Callable[[int], list[Row]]:
+    """Each text is made unique, so that the service's cache of repeated texts is no help."""
+    unique = (row | {"text": f"{row['text']} {number}"} for number, row in enumerate(cycle(rows)))
+    return lambda amount: list(islice(unique, amount))
 
-    def fresh(amount: int) -> list[Row]:
-        """Each made unique, so that the service's cache of repeated texts is no help."""
-        return [
-            (row := rows[n % len(rows)]) | {"text": f"{row['text']} {n}"}
-            for _, n in zip(range(amount), numbers, strict=False)
-        ]
 
-    with _service(profiles, precision) as (pid, port):
-        batches = [fresh(size) for _ in range(ROUNDS + 1)]
+def _cpu_seconds(pid: int) -> float:
+    """Of the service and of this process, which is its clients."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return time.process_time() + (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def throughput(
+    profiles: Path, scorer: lingdrift.Scorer, rows: Sequence[Row], size: int, rounds: int, *, cpu_time: bool
+) -> dict[str, str]:
+    fresh = _fresh(rows)
+    with _service(profiles, scorer) as (pid, port), closing(open_store(f"{profiles}/state.db")) as store:
+        batches = [fresh(size) for _ in range(rounds + 1)]
+
+        def ingest(number: int) -> None:
+            """Until the last example is scored and counted."""
+            again = [row | {"text": f"{row['text']}."} for row in batches[number]]
+            asyncio.run(_post_all(port, "/ingest", [{"examples": chunk} for chunk in chunks(again, 100)], 1))
+            while store.queue.depth().waiting:
+                time.sleep(0.02)
+
         race = Race(
             {
                 "offline": lambda number: list(scorer.pipe(batches[number])),
-                "served": lambda number: asyncio.run(_post_all(port, "/score", batches[number], CLIENTS)),
+                "score": lambda number: asyncio.run(_post_all(port, "/score", batches[number], CLIENTS)),
+                "ingest": ingest,
             },
-            ROUNDS,
+            rounds,
+            partial(_cpu_seconds, pid) if cpu_time else time.perf_counter,
         )
-        offline, capacity = race.rate("offline", size), race.rate("served", size)
+        resident, peak = resident_mb(pid), resident_mb(pid, "VmHWM")
+    return {
+        "Offline, examples a second": f"{race.rate('offline', size):.0f}",
+        f"`/score` from {CLIENTS} clients / offline": f"{race.ratio('score', 'offline'):.2f}",
+        "`/ingest` in batches of 100, until all are counted / offline": f"{race.ratio('ingest', 'offline'):.2f}",
+        "Resident MB": f"{resident:.0f}",
+        "Peak resident MB": f"{peak:.0f}",
+    }
+
+
+def under_load(profiles: Path, scorer: lingdrift.Scorer, rows: Sequence[Row], size: int) -> dict[str, str]:
+    fresh = _fresh(rows)
+    with _service(profiles, scorer) as (pid, port):
+        race = Race({"score": lambda _: asyncio.run(_post_all(port, "/score", fresh(size), CLIENTS))}, 3)
+        capacity = race.rate("score", size)
         latency = asyncio.run(_latencies(port, scorer, fresh(SINGLES)))
         statuses, slowest = asyncio.run(_overload(port, fresh(round(2 * capacity * OVERLOAD_SECONDS)), 2 * capacity))
         queued = [{"examples": fresh(100)} for _ in range(100)]
@@ -141,10 +175,8 @@ def measure(profiles: Path, precision: str, scorer: lingdrift.Scorer, rows: Sequ
         asyncio.run(_post_all(port, "/score", [row | {"profile": "fourth"} for row in fresh(8)], 1))
         further = (resident_mb(pid) - one) / 3
     return {
-        "Offline, texts a second": f"{offline:.0f}",
-        f"`/score` from {CLIENTS} clients / offline": f"{race.ratio('served', 'offline'):.2f}",
         "One client's median latency / an in-process call": f"{latency:.2f}",
-        "`/ingest` in batches of 100 / offline": f"{accepting / offline:.0f}",
+        "`/ingest` accepts, examples a second": f"{accepting:,.0f}",
         "At twice capacity: answers": ", ".join(f"{n} x {status}" for status, n in sorted(statuses.items())),
         "At twice capacity: slowest `/healthz`, `/metrics`": ", ".join(f"{1000 * s:.0f} ms" for s in slowest.values()),
         "Peak resident MB, one profile": f"{peak:.0f}",

@@ -138,10 +138,20 @@ def _semantics(scorer: lingdrift.Scorer, rows: list[Row]) -> tuple[np.ndarray, n
 
 
 def service(args: argparse.Namespace, workload: Workload) -> Column:
+    return _served(args, workload, partial(serving.throughput, rounds=args.rounds, cpu_time=args.cpu_time))
+
+
+def overload(args: argparse.Namespace, workload: Workload) -> Column:
+    return _served(args, workload, serving.under_load)
+
+
+def _served(
+    args: argparse.Namespace, workload: Workload, measure: Callable[[Path, lingdrift.Scorer, list[Row], int], Column]
+) -> Column:
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(workload.profile(args.preset), Path(scratch, "first"))
-        scorer, size = workload.scorer(args.preset), 4 * args.batches * workload.batch
-        return serving.measure(Path(scratch), "auto", scorer, _unlabelled(workload.rows), size)
+        size = 8 * args.batches * workload.batch
+        return measure(Path(scratch), workload.scorer(args.preset), _unlabelled(workload.rows), size)
 
 
 def _race(steps: Mapping[str, Callable[[], object]], args: argparse.Namespace, workload: Workload) -> Race:
@@ -157,18 +167,22 @@ def _unlabelled(rows: Sequence[Row]) -> list[Row]:
     return [{key: value for key, value in row.items() if key != "label"} for row in rows]
 
 
-TABLES = {"pipelines": pipelines, "peers": beside_peers, "fidelity": fidelity, "service": service}
+TABLES = {"pipelines": pipelines, "peers": beside_peers, "fidelity": fidelity, "service": service, "overload": overload}
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=[*TABLES, "builds", "month"], default=list(TABLES))
+    parser.add_argument(
+        "--parts", nargs="+", choices=[*TABLES, "builds", "month"], default=["pipelines", "peers", "service"]
+    )
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--preset", choices=["small", "exact"], default="small", help="for the peers and the service")
     parser.add_argument("--avx2", action="store_true", help="hold a newer CPU to AVX2")
     parser.add_argument("--cpu-time", action="store_true", help="one thread, timed by the CPU that it uses")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--batches", type=int, default=3, help="of 8 reviews or 32 sentences, in a round")
+    parser.add_argument(
+        "--batches", type=int, default=3, help="of 8 reviews or 32 sentences, in a round; the service gets 8 times that"
+    )
     parser.add_argument("--rows", type=int, default=600, help="that each profile is built from")
     args = parser.parse_args()
     wanted = {"OPENBLAS_NUM_THREADS": "1"} | (HELD_TO_AVX2 if args.avx2 else {})  # the first as `lingdrift` sets it
