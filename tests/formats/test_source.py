@@ -223,3 +223,19 @@ def test_numbers_that_are_classes_stay_classes(tmp_path, caplog):
     assert read(tmp_path, "b.csv", "text,prediction\na,2.3\n", columns={"logits": "prediction"})[
         0
     ].score == pytest.approx(0.909, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("header", "good", "bad"),
+    [
+        ("prediction_a,prediction_b", "0.07,0.93", "about 0.1,0.9"),
+        ("prediction", "0.93", "1.7"),
+        ("labels,scores", "['a' 'b'],[0.07 0.93]", "['a' 'b'],[0.07 nan]"),
+        ("response", "[0.07 0.93]", "{}"),
+    ],
+)
+def test_one_bad_cell_is_a_bad_row_and_does_not_change_how_its_column_is_read(tmp_path, header, good, bad):
+    content = f"text,{header}\nt,{bad}\n" + f"t,{good}\n" * 20
+    with pytest.raises(InputError, match="line 2"):
+        read(tmp_path, "a.csv", content)
+    assert {e.confidence or e.score for e in read(tmp_path, "a.csv", content, skip_bad_rows=True)} == {0.93}

@@ -138,7 +138,7 @@ class Columns:
             for other in lists:
                 pairs = [(unpacked(row.get(header)), unpacked(at(row, other))) for row in sample]
                 pairs = [pair for pair in pairs if not all(map(absent, pair))]
-                if pairs and all(_are_parallel(*pair) for pair in pairs):
+                if _mostly(_are_parallel(*pair) for pair in pairs):
                     self.class_list = header
                     self.unused.remove(header)
                     return
@@ -179,14 +179,14 @@ class Columns:
         """Numbers from 0 to 1, unless the labels or a measure of quality show that such numbers are the answers."""
         numbers = self.fractional(sample, "prediction")
         answers = self.fractional(sample, "label") or self.fractional(sample, "correct")
-        return bool(numbers) and not answers and all(0 <= each <= 1.001 for each in numbers)
+        return not answers and sum(not 0 <= each <= 1.001 for each in numbers) < len(numbers) / 10
 
     def fractional(self, sample: Sequence[Cells], name: str) -> list[float]:
         """A field's values, if they are numbers and too fine to be classes, as half stars are not."""
         cells = [at(row, self.fields[name]) for row in sample] if name in self.fields else []
         numbers = [number(cell) for cell in cells if not absent(cell)]
         known = [each for each in numbers if each is not None]
-        return known if len(known) == len(numbers) and any(each % 0.25 for each in known) else []
+        return known if 2 * len(known) > len(numbers) and any(each % 0.25 for each in known) else []
 
     def extract(self, row: Cells) -> dict[str, Any]:
         """The fields of one row, with the spellings of "nothing" left out."""
@@ -226,20 +226,28 @@ def _the_only(field: str, matches: list[str]) -> str:
 def _are_parallel(names: Any, numbers: Any) -> bool:
     if not (isinstance(names, list | tuple) and isinstance(numbers, list | tuple) and len(names) == len(numbers)):
         return False
-    return all(isinstance(name, str) for name in names) and all(number(each) is not None for each in numbers)
+    return all(isinstance(name, str) for name in names) and any(number(each) is not None for each in numbers)
 
 
 def _add_up_to_one(sample: Sequence[Cells], headers: Iterable[str]) -> bool:
     rows = [[number(row.get(header)) for header in headers] for row in sample]
     sums = [sum(each or 0 for each in row) for row in rows if any(row)]
-    return bool(sums) and all(abs(total - 1) <= 0.02 for total in sums)
+    return _mostly(abs(total - 1) <= 0.02 for total in sums)
 
 
 def _holds_outputs(sample: Sequence[Cells], header: str) -> bool:
-    cells = [unpacked(row.get(header)) for row in sample if not absent(row.get(header))]
+    return _mostly(_is_output(unpacked(row.get(header))) for row in sample if not absent(row.get(header)))
+
+
+def _is_output(cell: object) -> bool:
     with suppress(InputError):
-        return bool(cells) and all(isinstance(cell, Mapping | list) and decode(cell) for cell in cells)
+        return isinstance(cell, Mapping | list) and bool(decode(cell))
     return False
+
+
+def _mostly(verdicts: Iterable[bool]) -> bool:
+    """One bad cell must be named as a bad row, not change how its whole column is read."""
+    return sum(1 if verdict else -1 for verdict in verdicts) > 0
 
 
 def _is_prose(name: str, value: object) -> bool:

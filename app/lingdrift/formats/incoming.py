@@ -9,9 +9,9 @@ from pydantic import BeforeValidator, Field
 from lingdrift.errors import InputError
 from lingdrift.examples.example import Example, ExampleLike, as_example
 from lingdrift.examples.task import Task, listed
-from lingdrift.formats.cells import unpacked
+from lingdrift.formats.cells import number, plain, unpacked
 from lingdrift.formats.numbers import Advice, Fields, Meaning
-from lingdrift.formats.outputs import Kind, Output, decode, merged
+from lingdrift.formats.outputs import Kind, Output, decode, is_output_key, merged
 
 # The fields that hold a model's output, and what each says of the numbers in it.
 OUTPUT_FIELDS: dict[str, Kind | None] = {"probabilities": "probabilities", "logits": "logits", "output": None}
@@ -23,6 +23,22 @@ class ExampleWithOutput(Example):
 
     output: Any = Field(None, description="The model's output as it came, in any usual shape.")
     logits: Any = Field(None, description="Logits by class, or a two-class model's one logit.")
+
+
+def is_plain(fields: Mapping[str, Any]) -> bool:
+    """Whether the fields are already an `Example`'s, as most are. Decoding them would triple the cost of reading."""
+    prediction, given = fields.get("prediction"), fields.get("probabilities")
+    if "output" in fields or "logits" in fields or not isinstance(prediction, str | int | float | None):
+        return False
+    if isinstance(prediction, str) and unpacked(prediction) is not prediction:
+        return False
+    return given is None or (
+        isinstance(given, dict)
+        and all(
+            (found := number(p)) is not None and 0 <= found <= 1 and not is_output_key(plain(str(name)))
+            for name, p in given.items()
+        )
+    )
 
 
 def output_in(fields: Mapping[str, Any]) -> tuple[Output, Fields]:
@@ -52,7 +68,7 @@ def _prediction(value: Any) -> Output:
 
 def decoded(fields: Any) -> Any:
     """The fields of an example, with the model's output turned into the fields that `Example` has."""
-    if not isinstance(fields, Mapping):
+    if not isinstance(fields, Mapping) or is_plain(fields):
         return fields
     output, rest = output_in(fields)
     source = next((field for field in OUTPUT_FIELDS if fields.get(field) is not None), "prediction")

@@ -10,6 +10,7 @@ from lingdrift.formats.cells import at, number
 
 Answer = tuple[str, float | None]  # the text and its probability
 _Token = tuple[str, float, Mapping[str, float]]  # with its log-probability, and those of its rivals
+_REPLY_KEYS = {"choices", "message", "content", "logprobs", "top_logprobs", "token_logprobs", "generated_text"}
 _TEXTS = ("message.content", "message.refusal", "text", "generated_text", "response")
 _MARKER = re.compile(r"<\|?/?\w+\|?>")  # such as the end of a turn
 _JSON_VALUE = re.compile(r'"(?:label|class|prediction|intent|sentiment|category|answer)"\s*:\s*"?([^",}]+)')
@@ -21,6 +22,8 @@ def are_tokens(items: Sequence[Any]) -> bool:
 
 def of_reply(reply: Mapping[str, Any]) -> Answer | None:
     """The answer in a whole reply, one of its choices, or its `logprobs`. None if it is none of these."""
+    if not reply.keys() & _REPLY_KEYS:
+        return None
     if isinstance(choice := at(reply, "choices.0"), Mapping):
         reply = choice
     text = next((found for path in _TEXTS if isinstance(found := at(reply, path), str)), None)

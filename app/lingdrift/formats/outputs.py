@@ -104,7 +104,7 @@ def _by_class(names: Sequence[Any], numbers: Sequence[Any], kind: Kind | None, *
         raise InputError(f"expected 1 to {MAX_CLASSES} classes, got {len(names)}")
     if not _is_list(names, (str, int, float)):
         raise InputError("a class is a string, a number or a boolean")
-    by_class = {_bare(name): _finite(each) for name, each in zip(names, numbers, strict=True)}
+    by_class = {name: _finite(each) for name, each in zip(names, numbers, strict=True)}
     if len(by_class) < len(names):
         raise InputError("names one class twice")
     top, highest = next(iter(by_class.items()))
@@ -117,8 +117,8 @@ def _finite(value: Any) -> float:
     return found
 
 
-def _bare(name: Any) -> Any:
-    return name.removeprefix(FASTTEXT_PREFIX) if isinstance(name, str) else name
+def _bare(names: Sequence[Any]) -> list[Any]:
+    return [name.removeprefix(FASTTEXT_PREFIX) if isinstance(name, str) else name for name in names]
 
 
 def _sequence(items: list[Any], kind: Kind | None, depth: int) -> Output:
@@ -136,12 +136,12 @@ def _sequence(items: list[Any], kind: Kind | None, depth: int) -> Output:
     if all(_is_list(pair) and len(pair) == 2 and isinstance(pair[0], str) and _is_number(pair[1]) for pair in items):
         return _by_class([name for name, _ in items], [each for _, each in items], kind)
     if _is_list(first, str) and _is_list(second) and not rest:  # fastText's `predict`
-        return _by_class(first, second, kind, ranked=True)
+        return _by_class(_bare(first), second, kind, ranked=True)
     indexed = isinstance(first, int) and isinstance(second, float) and not kind and 0 <= second <= 1 and not rest
     if (indexed and (first == 0 or abs(first + second - 1) > 0.02)) or (
         isinstance(first, str) and number(first) is None and _is_number(second) and not rest
     ):
-        return Output(chosen=_bare(first), lone=_finite(second), kind=kind)
+        return Output(chosen=first, lone=_finite(second), kind=kind)
     if lists := [item for item in items[1:] if _is_list(item)]:  # SageMaker Autopilot: class, numbers, classes
         if not _is_list(first) and len(lists) <= 2:
             return replace(
@@ -196,7 +196,7 @@ def _object(item: Mapping[Any, Any], kind: Kind | None, depth: int) -> Output:
     found = _numbers(keyed, kind, depth)
     key = next((k for k in _CHOSEN if k in keyed and not (found.by_class and _is_list(keyed[k]) and k in _CLASSES)), "")
     if isinstance(keyed.get(key), str | int | float) and not (key == "predictions" or _is_fraction(keyed[key])):
-        found = replace(found, chosen=_bare(keyed[key]))
+        found = replace(found, chosen=keyed[key])
     elif key or found == Output():
         wrapper = key or next((key for key in _WRAPPERS if key in keyed), None)
         if wrapper is None and not (len(keyed) == 1 and isinstance(next(iter(keyed.values())), Mapping | list)):
@@ -205,7 +205,7 @@ def _object(item: Mapping[Any, Any], kind: Kind | None, depth: int) -> Output:
             keyed[wrapper] if wrapper else next(iter(keyed.values())), kind if found == Output() else None, depth
         )
         found = merged(found, inner)
-    confidence = next((keyed[key] for key in _CONFIDENCE if key in keyed), found.confidence)
+    confidence = next((keyed[key] for key in _CONFIDENCE if not absent(keyed.get(key))), found.confidence)
     if found.lone is not None and found.kind is None and number(keyed.get("predicted_label")) in (0, 1):
         found = replace(found, kind="score")  # SageMaker's built-in two-class models
     return replace(found, confidence=confidence)
@@ -224,7 +224,7 @@ def _numbers(keyed: Mapping[str, Any], kind: Kind | None, depth: int) -> Output:
     numbers, kind = keyed[key], _NUMBERS[key] or kind
     names = next((keyed[key] for key in _CLASSES if _is_list(keyed.get(key))), None)
     if names and _is_list(numbers, (str, int, float)):
-        return _by_class(names, numbers, kind, ranked=True)
+        return _by_class(_bare(names), numbers, kind, ranked=True)
     found = decode(numbers, kind or "probabilities", depth)
     return found if kind else replace(found, kind=None)
 

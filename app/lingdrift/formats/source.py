@@ -19,7 +19,7 @@ from lingdrift.examples.example import Example, Label, as_example, class_map, de
 from lingdrift.formats import sagemaker
 from lingdrift.formats.decoding import UNDECODED
 from lingdrift.formats.files import SUFFIXES, File, expand, suffix
-from lingdrift.formats.incoming import output_in
+from lingdrift.formats.incoming import is_plain, output_in
 from lingdrift.formats.memory import Memory
 from lingdrift.formats.notices import Notices
 from lingdrift.formats.numbers import Fields, Meaning
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 Data = str | os.PathLike[str] | Iterable[Any]
 T = TypeVar("T")
 _SKIPS_NAMED = 10
+_NOTHING = Output()
 
 
 class Source:
@@ -169,17 +170,23 @@ class Source:
         if "text" not in fields:
             raise InputError(table.no_text(row))
         fields.pop("random", None)  # only a late label has it
-        return [(Output(), fields) if row.exact else output_in(fields)]
+        plain = row.exact or (not self.options.numbers and is_plain(fields))
+        return [(_NOTHING, fields) if plain else output_in(fields)]
 
     def _examples(self, table: Table, row: Row) -> list[Example]:
         examples = []
         for output, fields in self._answers(table, row):
             if fields.get("timestamp") is not None:
                 fields["timestamp"] = table.moment(fields["timestamp"])
-            told = output.lone is None and (output.by_class is None or output.kind in ("probabilities", "logits"))
-            meaning = Meaning([output], self.options.numbers) if told or not table.rows.repeatable else self._meaning
-            examples.append(as_example(meaning.fields(output) | self._labelled(fields)))
+            if output is not _NOTHING:
+                fields = self._meaning_of(output, table).fields(output) | fields
+            examples.append(as_example(self._labelled(fields)))
         return examples
+
+    def _meaning_of(self, output: Output, table: Table) -> Meaning:
+        """The data is read one more time only for an output that leaves room for doubt."""
+        sure = output.lone is None and (output.by_class is None or output.kind in ("probabilities", "logits"))
+        return Meaning([output], self.options.numbers) if sure or not table.rows.repeatable else self._meaning
 
     @cached_property
     def _meaning(self) -> Meaning:
