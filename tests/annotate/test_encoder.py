@@ -83,7 +83,7 @@ def test_running_out_of_memory_splits_the_batch(tiny_encoder, monkeypatch):
 
     monkeypatch.setattr(encoder.network, "forward", cramped)
     assert mean_cosine(encode(encoder), expected) > 0.9999
-    assert encoder.batch_tokens < 100
+    assert encoder.batches.tokens < 100
     room = 0
     with pytest.raises(ModelError, match="no memory"):
         encode(encoder)

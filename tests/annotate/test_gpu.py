@@ -80,11 +80,11 @@ def test_real_shortage_of_memory_shrinks_the_batches_and_they_grow_back(tmp_path
         cramped = encode(encoder, texts)
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0, device)
-    assert encoder.batch_tokens < encoder.batches.most_tokens
+    assert encoder.batches.tokens < encoder.batches.most_tokens
     assert cramped[-1].sentence @ expected[-1].sentence > 0.9999
     for _ in range(20 * PATIENCE):
         encode(encoder, TEXTS[:2])
-    assert encoder.batch_tokens == encoder.batches.most_tokens
+    assert encoder.batches.tokens == encoder.batches.most_tokens
 
 
 @on_gpu

@@ -93,3 +93,12 @@ def test_products_go_on_if_torch_changes_a_private_call(monkeypatch, changed):
 
 def test_flash_attention_is_not_trusted_where_it_does_not_run():
     assert not kernels._flash_works(CPU, torch.bfloat16, 384, 12)
+
+
+def test_for_another_processor_the_sources_compile_to_a_library_that_offers_nothing(tmp_path, monkeypatch):
+    sources, built = sorted(Path(native.__file__).parent.glob("*.c")), tmp_path / "kernels.so"
+    subprocess.run(["cc", "-U__x86_64__", "-Wall", "-Werror", "-shared", "-fPIC", *sources, "-o", built], check=True)
+    monkeypatch.setattr(native, "_library", lambda: ctypes.CDLL(built))
+    assert native._library().interface_version() == native._INTERFACE_VERSION
+    assert not any(variant.runs_here() for variant in native.VARIANTS)
+    assert hardware.choose_dtype("auto", CPU, quantised=True).is_floating_point

@@ -16,6 +16,7 @@ from tests.support import corpus
 RATES = r"about exact [\d.,]+, fast [\d.,]+, small [\d.,]+\."
 
 
+@pytest.mark.slow
 def test_small_builds_and_scores_with_one_encoder_and_says_what_that_means(cli, tmp_path):
     train, out = corpus.write_jsonl(tmp_path / "train.jsonl", corpus.reviews(100, 1)), tmp_path / "small"
     built = cli("build", "--train", train, "--out", out, "--preset", "small", "--long-text-windows", 2)

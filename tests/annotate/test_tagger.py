@@ -44,6 +44,7 @@ def test_other_languages_are_told_from_english(annotator):
     assert sum(words.foreign for words in annotator.tagger(english)) <= 2
 
 
+@pytest.mark.slow
 def test_100000_distinct_words_leave_a_bounded_trace_and_change_no_tag(annotator):
     tagger, draw = Tagger(find_tagger()), random.Random(0)
     texts = [row["text"] for rows in load_domains().values() for row in rows[:40]]

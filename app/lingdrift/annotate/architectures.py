@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+NARROW = 384  # the width of MiniLM
+
 
 class Shape(NamedTuple):
     width: int

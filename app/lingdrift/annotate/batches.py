@@ -6,15 +6,23 @@ from typing import TypeVar
 
 import torch
 
+from lingdrift.annotate.architectures import NARROW
 from lingdrift.annotate.gpus import is_out_of_memory
 from lingdrift.errors import ModelError
 
 log = logging.getLogger(__name__)
 
 CPU_BATCH_TOKENS = 1024  # its activations stay in the processor's caches
-GPU_BATCH_TOKENS = 32_768
+_GPU_BATCH_TOKENS = 32_768
 PATIENCE, _MOST_PATIENCE = 16, 256  # batches
 _Result = TypeVar("_Result")
+
+
+def most_tokens(device: torch.device, width: int, threads: int) -> int:
+    """A narrow encoder on a few cores is as quick with half, and its activations are much of its memory."""
+    if device.type == "cuda":
+        return _GPU_BATCH_TOKENS
+    return CPU_BATCH_TOKENS // 2 if width <= NARROW and threads <= 4 else CPU_BATCH_TOKENS
 
 
 class Batches:

@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from lingdrift.annotate import packed
 from lingdrift.annotate.annotation import MAX_ITEMS, Encoding, Floats, Focus, Request, Tokens
-from lingdrift.annotate.batches import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS, Batches
+from lingdrift.annotate.batches import CPU_BATCH_TOKENS, Batches, most_tokens
 from lingdrift.annotate.fetch import find_hub_model
 from lingdrift.annotate.gpus import is_out_of_memory
 from lingdrift.annotate.hardware import choose_device, choose_dtype, choose_threads
@@ -76,12 +76,13 @@ class Encoder:
             layers=layers,
             probe_layer=middle,
         )
-        self.batches = Batches(GPU_BATCH_TOKENS if device.type == "cuda" else CPU_BATCH_TOKENS)
+        self.batches = Batches(most_tokens(device, config.get("hidden_size", 768), self.threads))
         self._means: WeakKeyDictionary[Focus, Tensor] = WeakKeyDictionary()
 
     @property
     def batch_tokens(self) -> int:
-        return self.batches.tokens
+        """How much is worth handing over at once."""
+        return max(CPU_BATCH_TOKENS, self.batches.tokens)
 
     def encode(self, tokens: Sequence[Tokens], requests: Sequence[Request]) -> list[Encoding]:
         return self._in_batches(tokens, lambda own: self._encode([tokens[i] for i in own], [requests[i] for i in own]))

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from lingdrift.annotate import int8, native
 from lingdrift.annotate.annotation import Tokens
-from lingdrift.annotate.architectures import ARCHITECTURES, Architecture, architecture_of
+from lingdrift.annotate.architectures import ARCHITECTURES, NARROW, Architecture, Shape, architecture_of
 from lingdrift.annotate.kernels import Norm, Packing, choose_kernels
 from lingdrift.annotate.layer import Dense, Layer, Weights
 from lingdrift.annotate.network import Hidden
@@ -23,10 +23,15 @@ def supports(config: Mapping[str, Any], folder: Path) -> bool:
     return architecture_of(config) is not None and (folder / "model.safetensors").is_file()
 
 
-def rounded_rows(count: int) -> int:
-    """oneDNN compiles and keeps a kernel for each number of rows, so only a few numbers may occur."""
-    step = 2 if count <= 64 else 8 if count <= 256 else 32
-    return max(step, -(-count // step) * step)
+def _row_steps(dtype: torch.dtype, shape: Shape) -> tuple[int, int, int]:
+    """What up to 64 rows, up to 256 and more are rounded up to a multiple of.
+
+    oneDNN compiles and keeps a kernel for each number of rows, so only a few numbers may occur: fewer still for a
+    narrow encoder, whose rows are cheap and whose weights would take less memory than those kernels.
+    """
+    if dtype == torch.int8 and not int8.has_vnni():
+        return 1, 1, 1
+    return (16, 32, 64) if shape.width <= NARROW else (2, 8, 32)
 
 
 def _compact(table: Tensor) -> Tensor:
@@ -57,6 +62,7 @@ class Packed:
         if dtype == torch.int8 and not native.takes(self._shape.width, self._shape.inner):
             dtype = torch.float32
         self._dtype = torch.float32 if dtype == torch.int8 else dtype
+        self._row_steps = _row_steps(dtype, self._shape)
         self._first_position = config.get("pad_token_id", 1) + 1 if names.counts_from_padding else 0
         kernels = choose_kernels(device, self._dtype, self._shape)
         # Beside int8 products, what fp16 loses of the largest table is nothing.
@@ -110,7 +116,9 @@ class Packed:
     def _padded(self, indices: Tensor) -> Tensor:
         if self.device.type != "cpu":
             return indices
-        return functional.pad(indices, (0, rounded_rows(len(indices)) - len(indices)))
+        count = len(indices)
+        step = self._row_steps[(count > 64) + (count > 256)]
+        return functional.pad(indices, (0, -count % step if count else step))
 
     def _weight(self, name: str, dtype: torch.dtype = torch.float32) -> Tensor:
         # Opened for each tensor, so that the mapped file never counts towards resident memory as a whole.

@@ -39,7 +39,8 @@ class Tagger:
 
     def __init__(self, folder: Path) -> None:
         try:
-            self._nlp = spacy.load(folder, exclude=["parser", "ner", "lemmatizer", "senter"])
+            # Its strings are those of its training text, and none is needed to tag.
+            self._nlp = spacy.load(folder, exclude=["parser", "ner", "lemmatizer", "senter", "strings"])
             self._nlp.add_pipe("sentencizer")
             self._pipes: dict[str, Any] = {name: self._nlp.get_pipe(name) for name in COMPONENTS}
         except (OSError, ValueError, KeyError) as error:

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lingdrift.annotate.annotation import Ints
-from lingdrift.annotate.layer import Step, linear
+from lingdrift.annotate.layer import Step
 
 _EPSILON = 1e-8  # thinc's
 
@@ -38,7 +38,7 @@ class TaggerNetwork:
         self._tables = _named(tok2vec, "hashembed")
         self._mix, *self._windows = (_maxout_and_norm(*node.layers) for node in _named(tok2vec, "maxout>>layernorm"))
         (softmax,) = _named(tagger, "softmax")
-        self._scores = linear(torch.tensor(softmax.get_param("W")), torch.tensor(softmax.get_param("b")))
+        self._scores = _linear(torch.tensor(softmax.get_param("W")), torch.tensor(softmax.get_param("b")))
 
     @torch.inference_mode()
     def __call__(self, docs: Sequence[Doc]) -> Ints:
@@ -46,22 +46,22 @@ class TaggerNetwork:
         features = np.concatenate([doc.to_array(self.columns).reshape(len(doc), len(self.columns)) for doc in docs])
         words, gap = len(features), len(self._windows)
         parts = [table.predict(features[:, table.attrs["column"]]) for table in self._tables]
-        embedded = self._mix(functional.pad(torch.from_numpy(np.hstack(parts)), (0, 0, 0, _rounded(words) - words)))
+        embedded = self._mix(torch.from_numpy(np.hstack(parts)))
 
         # As in spaCy, rows of zeros keep the texts out of each other's reach. The first and the last only lend context.
         places = torch.from_numpy(np.arange(words) + gap * np.repeat(np.arange(len(docs)), list(map(len, docs))) + gap)
-        rows, width = _rounded(words + gap * (len(docs) + 1) - 2), embedded.shape[1]
+        rows, width = words + gap * (len(docs) + 1) - 2, embedded.shape[1]
         x = embedded.new_zeros(rows + 2, width)
-        x[places] = embedded[:words]
+        x[places] = embedded
         for layer in self._windows:
             x[1:-1] += layer(x.as_strided((rows, 3 * width), (width, 1)).contiguous())
         labels: Ints = self._scores(x[1:-1])[places - 1].numpy().argmax(1)
         return labels
 
 
-def _rounded(rows: int) -> int:
-    """oneDNN keeps a kernel for each number of rows."""
-    return rows + -rows % (16 if rows <= 128 else 64)
+def _linear(weight: Tensor, bias: Tensor) -> Step:
+    """Not oneDNN's: it is no quicker at this size, and keeps a third of a megabyte for each number of rows."""
+    return lambda x: functional.linear(x, weight, bias)
 
 
 def _named(model: Model[Any, Any], name: str) -> list[Model[Any, Any]]:
@@ -73,7 +73,7 @@ def _maxout_and_norm(maxout: Model[Any, Any], norm: Model[Any, Any]) -> Step:
     gain, shift = (torch.tensor(norm.get_param(name)) for name in ("G", "b"))
     width, pieces = bias.shape
     # Piece by piece, so that the maximum is taken between contiguous runs.
-    product = linear(weight.transpose(0, 1).flatten(0, 1), bias.T.flatten())
+    product = _linear(weight.transpose(0, 1).flatten(0, 1), bias.T.flatten())
 
     def forward(x: Tensor) -> Tensor:
         return functional.layer_norm(product(x).view(-1, pieces, width).amax(1), (width,), gain, shift, _EPSILON)
