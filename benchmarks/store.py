@@ -38,7 +38,7 @@ from lingdrift.service.app import create_app
 from lingdrift.service.service import Service
 from lingdrift.service.settings import ServiceSettings
 
-ROWS, PROFILES, SEGMENTS, A_SEGMENT, A_SCRAPE = 400, 10, 32, 1000, 10
+ROWS, SEGMENTS, A_SEGMENT, A_SCRAPE = 200, 32, 1000, 10
 _RELEASED = not (Path(lingdrift.__file__).parent / "store").exists()
 open_store = importlib.import_module("lingdrift.monitor.store" if _RELEASED else "lingdrift.store.interface").open_store
 EngineSettings = importlib.import_module(f"lingdrift.{'monitor' if _RELEASED else 'ingest'}.settings").EngineSettings
@@ -46,8 +46,8 @@ Figures = dict[str, str]
 
 
 class Stream:
-    def __init__(self, path: Path, file: Path) -> None:
-        scorer, self.path = lingdrift.load(path), path
+    def __init__(self, path: Path, file: Path, profiles: int) -> None:
+        scorer, self.path, self.profiles = lingdrift.load(path), path, profiles
         with file.open(encoding="utf-8") as lines:
             rows = [json.loads(line) for line in itertools.islice(lines, ROWS)]
         fields = lingdrift.Example.model_fields.keys() - {"label", "id", "timestamp"}
@@ -132,7 +132,7 @@ def memory(stream: Stream) -> Figures:
 def scrape(stream: Stream) -> Figures:
     """Every window is full, and every segment has new examples at each scrape."""
     with _store("Redis") as (location, _, clock), tempfile.TemporaryDirectory() as profiles:
-        for number in range(PROFILES):
+        for number in range(stream.profiles):
             shutil.copytree(stream.path, Path(profiles, f"p{number}"))
         state = EngineSettings(profiles=Path(profiles), store=location)
         engine = state.open(Policy(), None)
@@ -156,10 +156,10 @@ def scrape(stream: Stream) -> Figures:
             started = clock()
             text = http.get("/metrics").text
             times.append(clock() - started)
-            if text.count("\nlingdrift_window_examples{") != PROFILES * (SEGMENTS + 1) * 4:
+            if text.count("\nlingdrift_window_examples{") != stream.profiles * (SEGMENTS + 1) * 4:
                 raise RuntimeError("the scrape is incomplete")
     return {
-        f"Seconds for a scrape, {PROFILES} profiles of {SEGMENTS} segments": f"{sorted(times)[len(times) // 2]:.2f}",
+        f"Seconds for a scrape, {stream.profiles} profiles of {SEGMENTS} segments": f"{sorted(times)[len(times) // 2]:.2f}",
         "Seconds for the first reading after a start": f"{first:.1f}",
     }
 
@@ -212,15 +212,16 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--baseline", type=Path)
     parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
+    parser.add_argument("--profiles", type=int, default=10, help="for the scrape, whose cost is in proportion")
     args = parser.parse_args()
     logging.getLogger("lingdrift").setLevel(logging.ERROR)
-    stream = Stream(args.profile, args.file)
+    stream = Stream(args.profile, args.file, args.profiles)
     print(f"\n### {'Release 0.1.0' if _RELEASED else 'This checkout'}, {stream.terms:.0f} terms an example\n")
     for part in args.parts:
         for name, figure in PARTS[part](stream).items():
             print(f"| {name} | {figure} |", flush=True)
     if args.baseline:
-        command = [sys.executable, __file__, args.profile, args.file, "--parts", *args.parts]
+        command = [sys.executable, __file__, args.profile, args.file, f"--profiles={args.profiles}", "--parts", *args.parts]
         subprocess.run(command, env=os.environ | {"PYTHONPATH": str(args.baseline / "app")}, check=True)
 
 
