@@ -232,6 +232,7 @@ def test_numbers_that_are_classes_stay_classes(tmp_path, caplog):
         ("prediction", "0.93", "1.7"),
         ("labels,scores", "['a' 'b'],[0.07 0.93]", "['a' 'b'],[0.07 nan]"),
         ("response", "[0.07 0.93]", "{}"),
+        ("response", "[0.93]", "[9.3]"),
     ],
 )
 def test_one_bad_cell_is_a_bad_row_and_does_not_change_how_its_column_is_read(tmp_path, header, good, bad):

@@ -6,11 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 from pydantic import BaseModel, Field, create_model
 
-from lingdrift.cli.hardware import Hardware as Hardware
-from lingdrift.cli.hardware import OfflineHardware as OfflineHardware
 from lingdrift.cli.logs import log_to_stderr
-from lingdrift.cli.method import Method as Method
-from lingdrift.cli.method import Predictions as Predictions
 from lingdrift.cli.program import flags_of
 from lingdrift.formats.columns import FIELDS
 from lingdrift.formats.rows import ReadOptions

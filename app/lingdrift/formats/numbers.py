@@ -5,6 +5,7 @@ probability or the positive class's. All of a file's outputs together nearly alw
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -37,11 +38,13 @@ class Meaning:
         self, sample: Iterable[Output], told: Kind | None = None, classes: Sequence[str] = (), advice: Advice = FLAG
     ) -> None:
         self._told, self._classes, self._advice = told, classes, advice
-        self.logits = False  # some number is no probability
+        self._in_range: Counter[bool] = Counter()  # of the outputs that have numbers
         self._fractions = self._class_first = self._distributions = False
         self._ranges: dict[str, tuple[float, float]] = {}  # of the lone number beside each class
         for output in sample:
             self._survey(output)
+        # One mistyped number must not turn all the others into logits.
+        self.logits = self._in_range[False] > self._in_range.total() / 10
         self._class_first &= not self.logits
 
     def _survey(self, output: Output) -> None:
@@ -51,16 +54,17 @@ class Meaning:
             elif pair.chosen == 0:
                 return  # `0.0,1.0` reads both ways
         if output.by_class:
-            self.logits |= not all(map(_is_probability, output.by_class.values()))
+            self._in_range[all(map(_is_probability, output.by_class.values()))] += 1
             self._distributions |= output.csv_line
         elif output.lone is not None and output.chosen is None:
             self._fractions |= not output.lone.is_integer()
-            self.logits |= not _is_probability(output.lone) and not output.lone.is_integer()
+            self._in_range[_is_probability(output.lone) or output.lone.is_integer()] += 1
         elif output.lone is not None:
-            self.logits |= not _is_probability(output.lone)
+            self._in_range[_is_probability(output.lone)] += 1
             with suppress(ValueError):  # that row is refused when its turn comes
-                if len(self._ranges) < 3 or values.class_name(output.chosen) in self._ranges:
-                    low, high = self._ranges.get(name := values.class_name(output.chosen), (math.inf, -math.inf))
+                name = values.class_name(output.chosen)
+                if _is_probability(output.lone) and (len(self._ranges) < 3 or name in self._ranges):
+                    low, high = self._ranges.get(name, (math.inf, -math.inf))
                     self._ranges[name] = min(low, output.lone), max(high, output.lone)
 
     def fields(self, output: Output) -> Fields:

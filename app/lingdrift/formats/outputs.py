@@ -142,11 +142,10 @@ def _sequence(items: list[Any], kind: Kind | None, depth: int) -> Output:
         isinstance(first, str) and number(first) is None and _is_number(second) and not rest
     ):
         return Output(chosen=first, lone=_finite(second), kind=kind)
-    if lists := [item for item in items[1:] if _is_list(item)]:  # SageMaker Autopilot: class, numbers, classes
-        if not _is_list(first) and len(lists) <= 2:
-            return replace(
-                _by_class(lists[1] if lists[1:] else list(range(len(lists[0]))), lists[0], kind), chosen=first
-            )
+    lists = [item for item in items if _is_list(item)]
+    if 1 <= len(lists) <= 2 and not _is_list(first):  # SageMaker Autopilot: a class, the numbers, the classes
+        classes = lists[1] if len(lists) == 2 else list(range(len(lists[0])))
+        return replace(_by_class(classes, lists[0], kind), chosen=first)
     if all(number(item) is not None for item in items):
         return _by_class(list(range(len(items))), items, kind)
     raise InputError("expected one example's output, such as a number for each class, but got a list of other things")

@@ -196,7 +196,10 @@ class Source:
                     with suppress(ValueError):  # reported when its turn comes
                         yield from (output for output, _ in self._answers(table, row))
 
-        return Meaning(outputs(), self.options.numbers)
+        meaning = Meaning(outputs(), self.options.numbers)
+        if meaning.logits and not self.options.numbers:
+            log.info("%s has outputs outside 0 to 1; those not called probabilities are read as logits.", self.name)
+        return meaning
 
     def _labelled(self, fields: Fields) -> Fields:
         mark, label = self.options.unlabelled, fields.get("label")
