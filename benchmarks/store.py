@@ -24,6 +24,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import redis
@@ -122,7 +123,7 @@ def memory(stream: Stream) -> Figures:
                 monitor.record(stream.take(1000))
             for _ in range(2):  # the journal is kept for a while after it is rolled up
                 monitor.prune()
-                now[0] += 60
+                now[0] += 180
             time.sleep(2)  # Redis shrinks its tables and buffers in the background
             used = client.info("memory")
             sizes.append(used["used_memory"] - used["mem_clients_normal"] - used["mem_aof_buffer"])
@@ -146,20 +147,23 @@ def scrape(stream: Stream) -> Figures:
         started = clock()
         for monitor in monitors:
             list(monitor.statuses())
-        first, times = clock() - started, []
-        if not _RELEASED:  # so that no segment is left as it was last judged
-            importlib.import_module("lingdrift.service.gauges").FRESH_SECONDS = 600  # type: ignore[attr-defined]
-        for _ in range(1 if _RELEASED else 5):
-            batch = stream.take(A_SCRAPE * SEGMENTS, SEGMENTS)
-            for monitor in monitors:
-                monitor.record(batch)
-            started = clock()
-            text = http.get("/metrics").text
-            times.append(clock() - started)
-            if text.count("\nlingdrift_window_examples{") != stream.profiles * (SEGMENTS + 1) * 4:
-                raise RuntimeError("the scrape is incomplete")
+        first, scrapes, judgings = clock() - started, list[float](), list[float]()
+        for _ in range(1 if _RELEASED else 3):
+            for times in (scrapes, judgings):
+                batch = stream.take(A_SCRAPE * SEGMENTS, SEGMENTS)
+                for monitor in monitors:
+                    monitor.record(batch)
+                started = clock()
+                if times is judgings:
+                    found = 4 * sum(len(list(monitor.statuses())) for monitor in monitors)
+                else:
+                    found = http.get("/metrics").text.count("\nlingdrift_window_examples{")
+                times.append(clock() - started)
+                if found != stream.profiles * (SEGMENTS + 1) * 4:
+                    raise RuntimeError("the reading is incomplete")
     return {
-        f"Seconds for a scrape, {stream.profiles} profiles of {SEGMENTS} segments": f"{sorted(times)[len(times) // 2]:.2f}",
+        f"Seconds for a scrape, {stream.profiles} profiles of {SEGMENTS} segments": f"{median(scrapes):.2f}",
+        "Seconds to read every segment, as the alarms do": f"{median(judgings):.2f}",
         "Seconds for the first reading after a start": f"{first:.1f}",
     }
 
@@ -212,7 +216,7 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--baseline", type=Path)
     parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
-    parser.add_argument("--profiles", type=int, default=10, help="for the scrape, whose cost is in proportion")
+    parser.add_argument("--profiles", type=int, default=10, help="for the scrape")
     args = parser.parse_args()
     logging.getLogger("lingdrift").setLevel(logging.ERROR)
     stream = Stream(args.profile, args.file, args.profiles)
@@ -221,7 +225,15 @@ def main() -> None:
         for name, figure in PARTS[part](stream).items():
             print(f"| {name} | {figure} |", flush=True)
     if args.baseline:
-        command = [sys.executable, __file__, args.profile, args.file, f"--profiles={args.profiles}", "--parts", *args.parts]
+        command = [
+            sys.executable,
+            __file__,
+            args.profile,
+            args.file,
+            f"--profiles={args.profiles}",
+            "--parts",
+            *args.parts,
+        ]
         subprocess.run(command, env=os.environ | {"PYTHONPATH": str(args.baseline / "app")}, check=True)
 
 

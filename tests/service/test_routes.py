@@ -11,9 +11,12 @@ import pytest
 
 import lingdrift
 from lingdrift.ingest.engine import sampled
+from lingdrift.ingest.settings import EngineSettings
 from lingdrift.monitor.policy import Policy
+from lingdrift.service.gauges import StoreGauges
 from tests.support import corpus
 from tests.support.processes import eventually, gauge, gauges, program, serving
+from tests.support.traffic import PROFILE, Traffic
 
 ROWS = corpus.reviews(200, 30)
 TRAFFIC = corpus.unlabelled(ROWS)
@@ -224,3 +227,15 @@ def test_hostile_input_is_refused_or_flagged_and_harms_nothing_in_flight(http, c
     assert window(http)["examples"] == 60 + sum(status == 200 for _, status in HOSTILE.values())
     assert all(map(math.isfinite, gauges(http.get("/metrics").text).values()))
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
+def test_a_scrape_that_runs_out_of_time_has_current_totals_and_the_segments_as_last_judged(tmp_path, monkeypatch):
+    engine = EngineSettings(profiles=PROFILE, store=str(tmp_path / "s.db")).open(Policy(), None)
+    monitor, traffic = engine.monitor("films"), Traffic(engine.store)
+    traffic.send(monitor, 3, segment="web")
+    monitor.judge()
+    traffic.send(monitor, 2, segment="web")
+    for seconds, expected in [(0, [5, 3]), (60, [5, 5])]:
+        monkeypatch.setattr("lingdrift.service.gauges.FRESH_SECONDS", seconds)
+        text = StoreGauges(engine).text()
+        assert [gauge(text, "window_examples", segment=name, window="1h") for name in ("all", "web")] == expected

@@ -4,6 +4,7 @@ import gzip
 import itertools
 import json
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from lingdrift.ingest.forgetting import forget
 from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.policy import Policy
 from lingdrift.store.interface import open_store
+from tests.support.processes import ROOT
 from tests.support.traffic import Traffic
 
 SAMPLE = Path(__file__).parent / "format-1"
@@ -48,7 +50,8 @@ def released(request, tmp_path):
             server.client.hset(f"lingdrift:{{{space}}}:values", mapping=stored)
             server.client.zadd(f"lingdrift:{{{space}}}:order", dict.fromkeys(stored, 0))
             server.client.xadd("lingdrift:{queue}:waiting", {"example": payload})
-        opened.append(open_store(server.url if server else str(path)))
+        open_it.location = server.url if server else str(path)
+        opened.append(open_store(open_it.location))
         return opened[-1]
 
     yield open_it
@@ -112,6 +115,23 @@ def test_a_migration_that_is_cut_short_after_any_write_counts_everything_once(re
     left[0] = -1
     assert writes > 8
     assert_whole(store)
+
+
+@pytest.mark.slow
+def test_a_process_that_is_killed_in_mid_migration_loses_nothing(released, spawn):
+    def multiply(values):
+        record = values["record\t3-0"]
+        for number in range(20_000):
+            place = f"{1000 * WRITTEN:014d}{100 + number:012x}more-{number}"
+            values |= {f"record\tmore-{number}": record | {"place": place}, f"time\tall\t{place}": 1}
+
+    store = released(multiply)
+    code = f"from tests.stored.test_formats import *; monitor_of(open_store({released.location!r})).roll_up()"
+    process, state = spawn(sys.executable, "-c", code, cwd=ROOT), store.monitor("films")
+    process.until(state.count, timeout=300)
+    process.kill()
+    assert 0 < state.count() < 20_040
+    assert monitor_of(store).status().windows["24h"].examples == state.count() == 20_040
 
 
 def test_sums_whose_records_were_already_pruned_stay_in_windows_and_history(released):

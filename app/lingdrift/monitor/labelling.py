@@ -58,7 +58,7 @@ class Labelling:
 
     def checked(self, window: Window, version: str, now: float) -> Checked | None:
         """From the window's own labels; or from a recent review, moved as far as the headline has since."""
-        own = window.combined and Checked(window.combined, window.random_labels, "in the window")
+        own = Checked(window.combined, window.random_labels, "in the window") if window.combined else None
         if window.random_labels >= FEWEST_LABELS or window.expected_accuracy is None:
             return own
         for review in self._reviews:

@@ -91,7 +91,11 @@ class SegmentReader:
     def _judge(self, firing: Collection[str], now: float) -> dict[str, Verdict]:
         view, policy, segment = self._view, self._policy, self._view.segment(self._name, now)
         read = self.window(policy.alarm_window, now, classes=True)
-        revisions = [each.revision for each in (segment.watched, segment.recent, *segment.labels.values())]
+        revisions = [
+            segment.watched.revision,
+            segment.recent.revision,
+            *(each.revision for each in segment.labels.values()),
+        ]
         ageing = bool(segment.recent.records) and now // _AGEING
         stamp = (read.stamp, revisions, set(firing) - {"stale"}, ageing)
         if self._verdicts is None or self._verdicts[0] != stamp:

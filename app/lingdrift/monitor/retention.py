@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 ALARMS = "alarm"  # documents, by segment and kind: since when it fires
 MOST_REVIEWS = 50
-_JOURNAL_SECONDS = 45  # for which rolled-up changes stay, for readers that have not seen them
+_JOURNAL_SECONDS = 120  # for which rolled-up changes stay, for readers that have not seen them
 _SHED = 0.2  # of a monitor's examples, each time that the store is short of room
 
 

@@ -131,7 +131,7 @@ def stored(
         if (number := names.number(SEGMENTS[segment].key)) is None:
             return []
         suffix = number.to_bytes(4)
-    keys = records.state.roll_up_keys(*(_bound(width, time) for time in (start, end)), suffix)
+    keys = records.state.roll_up_keys(_bound(width, start), _bound(width, end), suffix)
     found = []
     for key, value in zip(keys, records.state.roll_ups(keys), strict=True):
         if value:

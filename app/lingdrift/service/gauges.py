@@ -41,7 +41,8 @@ _HELP = {
     "queue_oldest_age_seconds": "How long the first queued example has waited.",
 }
 _Sample = tuple[str, Mapping[str, str], float | None]
-FRESH_SECONDS = 4.0  # of a scrape; Prometheus gives up after 10
+FRESH_SECONDS = 0.4  # of CPU, in one scrape
+_LONGEST_SECONDS = 4.0  # for segments that have never been judged; Prometheus gives up after 10
 
 
 class StoreGauges:
@@ -77,13 +78,17 @@ class StoreGauges:
             yield from _status_samples(status)
 
     def _statuses(self) -> Iterator[Status]:
-        """The totals are always read now. If time runs out, as after a start, the segments are as last judged."""
-        deadline = time.monotonic() + FRESH_SECONDS
+        """The totals are always read now. Segments are too, until time runs out; the rest are as last judged."""
+        deadline, last_call = time.thread_time() + FRESH_SECONDS, time.monotonic() + _LONGEST_SECONDS
         readings = {monitor: monitor.statuses() for monitor in self._engine.monitors()}
         totals = list(map(next, readings.values()))
         for (monitor, statuses), total in zip(readings.items(), totals, strict=True):
             fresh = {total.segment: total}
-            while time.monotonic() < deadline and (status := next(statuses, None)):
+            while time.thread_time() < deadline or (
+                time.monotonic() < last_call and not all(name in monitor.latest for name in total.segments)
+            ):
+                if (status := next(statuses, None)) is None:
+                    break
                 fresh[status.segment] = status
             yield from (monitor.latest | fresh).values()
 

@@ -108,7 +108,7 @@ class RedisQueue:
         for stream in (_STREAM, _SET_ASIDE):
             start, newest = "-", self._link.call("xrevrange", stream, count=1)
             while newest and (found := self._link.call("xrange", stream, start, newest[0][0], _STEP)):
-                entries = [_entry(*each, 0) for each in found]
+                entries = [_entry(number, fields, 0) for number, fields in found]
                 picked = zip(entries, doomed([entry.payload for entry in entries]), strict=True)
                 self._delete(stream, chosen := [entry for entry, yes in picked if yes])
                 start, count = f"({entries[-1].id}", count + len(chosen)
@@ -126,7 +126,7 @@ class RedisQueue:
     def _read(self, consumer: str, count: int, wait: float) -> list[Entry]:
         block = round(1000 * min(wait, TIMEOUT / 2)) or None
         streams = self._link.call("xreadgroup", _GROUP, consumer, {_STREAM: ">"}, count, block)
-        return [_entry(*each, 1) for _, entries in streams for each in entries]
+        return [_entry(number, fields, 1) for _, entries in streams for number, fields in entries]
 
     def _reclaim(self, consumer: str, count: int, after: float) -> list[Entry]:
         idle = round(1000 * after)
