@@ -113,6 +113,18 @@ def test_without_int8_fast_mode_falls_back_and_asking_for_it_says_why_not(tiny_e
         Encoder(tiny_encoder, Runtime(device="cpu", precision="int8"))
 
 
+if int8.works():
+
+    def test_an_encoder_that_int8_would_distort_gets_it_only_when_asked(tiny_encoder, monkeypatch, caplog):
+        def description(precision):
+            return Encoder(tiny_encoder, Runtime(device="cpu", precision=precision), fast=True).network.description
+
+        assert "int8" in description("auto") and not caplog.messages
+        monkeypatch.setattr("lingdrift.annotate.encoder.LEAST_INT8_COSINE", 0.9999999)
+        assert "float" in description("auto") and "int8" in description("int8")
+        assert ["floating point" in message for message in caplog.messages] == [True, False]
+
+
 def test_threads_respect_a_containers_quota(tmp_path):
     unlimited = usable_cpus(tmp_path)
     (tmp_path / "cpu.max").write_text("150000 100000\n")

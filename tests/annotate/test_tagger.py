@@ -73,7 +73,7 @@ def test_a_pool_tags_alike_and_outlives_a_dead_process(annotator):
 def test_the_cache_on_disk_spares_the_models(tiny_encoder, tmp_path, monkeypatch):
     first, second = (Annotator(tiny_encoder, Runtime(cache=place)) for place in (tmp_path, str(tmp_path)))
     (fresh,) = first([Request("A great film.", "Truly.", first.everything)])
-    monkeypatch.delattr(second, "encoder")
+    monkeypatch.delattr(second.encoder, "network")
     (kept,) = second([Request("A great film.", "Truly.", first.everything)])
     assert kept.words.forms == fresh.words.forms
     assert np.allclose(kept.encoding.vectors, fresh.encoding.vectors, atol=1e-3)

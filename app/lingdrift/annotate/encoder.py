@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import TypeVar
@@ -21,11 +23,14 @@ from lingdrift.annotate.fetch import find_hub_model
 from lingdrift.annotate.gpus import is_out_of_memory
 from lingdrift.annotate.hardware import choose_device, choose_dtype, choose_threads
 from lingdrift.annotate.network import Network
-from lingdrift.annotate.options import EncoderIdentity, Runtime
+from lingdrift.annotate.options import EncoderIdentity, Precision, Runtime
 from lingdrift.annotate.reference import Transformers
 from lingdrift.annotate.tokenizer import Tokenizer
 from lingdrift.errors import ModelError
 
+log = logging.getLogger(__name__)
+
+LEAST_INT8_COSINE = 0.998  # the presets' encoders pass 0.999
 _Result = TypeVar("_Result")
 
 
@@ -57,7 +62,8 @@ class Encoder:
             self.tokenizer = Tokenizer(folder, config, max_tokens)
             self.network: Network
             if runtime.precision != "reference" and packed.supports(config, folder):
-                self.network = packed.Packed(folder, config, self.tokenizer, layers, middle, device, dtype)
+                load = partial(packed.Packed, folder, config, self.tokenizer, layers, middle, device)
+                self.network = _faithful(load, dtype, runtime.precision, name)
             else:
                 self.network = Transformers(folder, layers, middle, device)
         except (OSError, ValueError, KeyError, SafetensorError) as error:
@@ -157,6 +163,18 @@ class Encoder:
                 index, rows = (torch.from_numpy(a).to(unit.device) for a in (own, focus.rows[ids[own]]))
                 cosines[index] = torch.linalg.vecdot(unit[index], self._means[focus][rows].float())
         return cosines.cpu().numpy()
+
+
+def _faithful(
+    load: Callable[[torch.dtype], packed.Packed], dtype: torch.dtype, asked: Precision, name: str
+) -> packed.Packed:
+    """int8 suits some weights less than others, and a user may name any encoder."""
+    network = load(dtype)
+    if network.int8_cosine is None or network.int8_cosine >= LEAST_INT8_COSINE:
+        return network
+    outcome = "so it runs in floating point" if asked == "auto" else "which may read as drift. Leave out --precision"
+    log.warning("int8 moves the vectors of %s to a cosine of %.4f, %s.", name, network.int8_cosine, outcome)
+    return load(choose_dtype(asked, network.device)) if asked == "auto" else network
 
 
 def _segment_means(rows: Tensor, lengths: list[int]) -> np.ndarray:

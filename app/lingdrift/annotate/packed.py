@@ -77,12 +77,16 @@ class Packed:
         self._embedding_norm = self._norm("embeddings.LayerNorm")
         weights = (self._layer(names, index) for index in range(layers))
         self._layers = []
+        self.int8_cosine: float | None = None  # of its token vectors to fp32's, on the sample
         if dtype == torch.int8:
             sample, packing = self._embed(tokenizer([(text, None) for text in int8.sample_texts()]))
             sample = sample[: sum(packing.lengths)]
+            ours = sample
             for each in weights:
                 layer, sample = int8.calibrated(each, kernels, sample, packing)
                 self._layers.append(layer)
+                ours = layer.finish(layer.attend(ours, packing), ours)
+            self.int8_cosine = float(functional.cosine_similarity(ours, sample).mean())
         else:
             self._layers = [Layer.of(each, kernels) for each in weights]
         self.description = f"{device}, {str(dtype).removeprefix('torch.')}, packed, {kernels.name} kernels"
