@@ -39,7 +39,7 @@ from lingdrift.service.app import create_app
 from lingdrift.service.service import Service
 from lingdrift.service.settings import ServiceSettings
 
-ROWS, SEGMENTS, A_SEGMENT, A_SCRAPE = 200, 32, 1000, 10
+ROWS, SEGMENTS, A_SCRAPE = 200, 32, 10
 _RELEASED = not (Path(lingdrift.__file__).parent / "store").exists()
 open_store = importlib.import_module("lingdrift.monitor.store" if _RELEASED else "lingdrift.store.interface").open_store
 EngineSettings = importlib.import_module(f"lingdrift.{'monitor' if _RELEASED else 'ingest'}.settings").EngineSettings
@@ -47,8 +47,9 @@ Figures = dict[str, str]
 
 
 class Stream:
-    def __init__(self, path: Path, file: Path, profiles: int) -> None:
+    def __init__(self, path: Path, file: Path, profiles: int, a_segment: int) -> None:
         scorer, self.path, self.profiles = lingdrift.load(path), path, profiles
+        self.a_segment = a_segment
         with file.open(encoding="utf-8") as lines:
             rows = [json.loads(line) for line in itertools.islice(lines, ROWS)]
         fields = lingdrift.Example.model_fields.keys() - {"label", "id", "timestamp"}
@@ -131,7 +132,7 @@ def memory(stream: Stream) -> Figures:
 
 
 def scrape(stream: Stream) -> Figures:
-    """Every window is full, and every segment has new examples at each scrape."""
+    """Every segment has new examples at each scrape."""
     with _store("Redis") as (location, _, clock), tempfile.TemporaryDirectory() as profiles:
         for number in range(stream.profiles):
             shutil.copytree(stream.path, Path(profiles, f"p{number}"))
@@ -139,7 +140,7 @@ def scrape(stream: Stream) -> Figures:
         engine = state.open(Policy(), None)
         http, monitors = TestClient(create_app(Service(engine, ServiceSettings(), state))), engine.monitors()
         for _ in range(SEGMENTS):
-            batch = stream.take(A_SEGMENT, SEGMENTS)
+            batch = stream.take(stream.a_segment, SEGMENTS)
             for monitor in monitors:
                 monitor.record(batch)
         for monitor in monitors:
@@ -217,9 +218,10 @@ def main() -> None:
     parser.add_argument("--baseline", type=Path)
     parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
     parser.add_argument("--profiles", type=int, default=10, help="for the scrape")
+    parser.add_argument("--examples", type=int, default=1000, help="in each segment, before the scrape")
     args = parser.parse_args()
     logging.getLogger("lingdrift").setLevel(logging.ERROR)
-    stream = Stream(args.profile, args.file, args.profiles)
+    stream = Stream(args.profile, args.file, args.profiles, args.examples)
     print(f"\n### {'Release 0.1.0' if _RELEASED else 'This checkout'}, {stream.terms:.0f} terms an example\n")
     for part in args.parts:
         for name, figure in PARTS[part](stream).items():
@@ -231,6 +233,7 @@ def main() -> None:
             args.profile,
             args.file,
             f"--profiles={args.profiles}",
+            f"--examples={args.examples}",
             "--parts",
             *args.parts,
         ]

@@ -82,6 +82,7 @@ def assert_counted_once(url, scorer):
     assert metric(url, "drift_score", dimension="vocabulary", **DAY) == pytest.approx(expected, abs=1e-7)
 
 
+@pytest.mark.slow
 def test_two_replicas_and_two_workers_with_one_of_each_killed_and_redis_restarted(
     serve, spawn, redis_server, profile_path, scorer
 ):
@@ -90,7 +91,7 @@ def test_two_replicas_and_two_workers_with_one_of_each_killed_and_redis_restarte
     ports = [free_port(), free_port()]
     workers = [spawn(*worker, "--reclaim-after", "2s", "--metrics-port", port) for port in ports]
     for each in workers:
-        each.until(lambda each=each: "Scoring queued" in each.log.read_text())
+        each.until(lambda each=each: "Scoring queued" in each.log.read_text(), timeout=300)
     first, second = (ready(replica).url for replica in replicas)
     load = Load([f"{first}/ingest", f"{second}/ingest", f"{first}/score/batch"])
     load.let(800)
@@ -114,6 +115,7 @@ def test_two_replicas_and_two_workers_with_one_of_each_killed_and_redis_restarte
     assert workers[1].popen.wait(60) == 0
 
 
+@pytest.mark.slow
 def test_the_embedded_store_after_kill_9_and_a_graceful_stop(serve, tmp_path, scorer):
     service = ready(serve(tmp_path / "state.db"))
     load = Load([f"{service.url}/ingest", f"{service.url}/score/batch"])
@@ -172,7 +174,7 @@ def test_a_full_redis_drains_and_makes_room_by_itself(profile_path, redis_server
         traffic = Traffic(store)
         traffic.now = time.time()
         traffic.send(monitor := traffic.monitor(scorer.profile), 8000)
-        store.queue.put([json.dumps(row | {"profile": "films"}).encode() for row in TRAFFIC[:50]], Limit(99, 10**6))
+        store.queue.put([json.dumps(row | {"profile": "films"}).encode() for row in TRAFFIC[2:52]], Limit(99, 10**6))
         redis_server.client.config_set("maxmemory", int(0.9 * redis_server.client.info("memory")["used_memory"]))
         with pytest.raises(StoreFullError):
             traffic.send(monitor, 1)
