@@ -75,8 +75,8 @@ def _freeze(annotation: Annotation) -> bytes:
 def _thaw(blob: bytes) -> Annotation:
     arrays = load(blob)
     stored: dict[str, Any] = arrays | json.loads(arrays["rest"].tobytes())
-    words, tokens, encoding = (
-        {field.name: stored.get(f"{kind.__name__.lower()}.{field.name}") for field in fields(kind)}
-        for kind in (Words, Tokens, Encoding)
-    )
-    return Annotation(Words(**words), Tokens(**tokens), Encoding(**encoding))
+
+    def part(kind: Any) -> Any:
+        return kind(**{field.name: stored.get(f"{kind.__name__.lower()}.{field.name}") for field in fields(kind)})
+
+    return Annotation(part(Words), part(Tokens), part(Encoding))

@@ -69,13 +69,11 @@ def _cut(text: str, place: int, slack: int) -> int:
 
 def _plan(request: Request, tokenizer: "Tokenizer") -> list[Span]:
     """Empty for a text that is read as it is."""
-    if request.windows == 1:
-        return []
     text = f"{request.text} {request.text_pair}" if request.text_pair else request.text
-    if (
-        len(text) <= _SURELY_SHORT
-        or not (tokens := tokenizer([(request.text, request.text_pair or None)])[0]).truncated
-    ):
+    if request.windows == 1 or len(text) <= _SURELY_SHORT:
+        return []
+    (tokens,) = tokenizer([(request.text, request.text_pair or None)])
+    if not tokens.truncated:
         return []
     if request.text_pair:
         (tokens,) = tokenizer([(text, None)])

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import spacy
-from spacy.attrs import IDS
+from spacy.attrs import IDS  # type: ignore[import-not-found]
 from spacy.tokens import Doc
 
 from lingdrift.annotate.annotation import MAX_ITEMS, OPEN_CLASS, TAGS, Bools, Ints, Words
@@ -55,8 +55,8 @@ class Tagger:
         if self._network and self._named_words is not None:
             # spaCy works out some twenty attributes of each new word, in Python.
             needed = {IDS[name] for name in (*self._network.columns, "LOWER", "IS_PUNCT", "IS_SPACE")}
-            getters = self._nlp.vocab.lex_attr_getters
-            self._nlp.vocab.lex_attr_getters = {key: getter for key, getter in getters.items() if key in needed}
+            vocab: Any = self._nlp.vocab
+            vocab.lex_attr_getters = {key: getter for key, getter in vocab.lex_attr_getters.items() if key in needed}
         meta = self._nlp.meta
         self.identity = TaggerIdentity(
             name=f"{meta['lang']}_{meta['name']}", version=meta["version"], components=COMPONENTS

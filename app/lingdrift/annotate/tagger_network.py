@@ -34,7 +34,7 @@ def is_small_network(nlp: Language) -> bool:
 
 class TaggerNetwork:
     def __init__(self, tok2vec: Model[Any, Any], tagger: Model[Any, Any]) -> None:
-        self.columns: list[str] = _named(tok2vec, "extract_features")[0].attrs["columns"]
+        self.columns: list[int | str] = _named(tok2vec, "extract_features")[0].attrs["columns"]
         self._tables = _named(tok2vec, "hashembed")
         self._mix, *self._windows = (_maxout_and_norm(*node.layers) for node in _named(tok2vec, "maxout>>layernorm"))
         (softmax,) = _named(tagger, "softmax")
