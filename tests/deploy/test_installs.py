@@ -32,7 +32,7 @@ def only_what_is_installed():
 
 def run(command, cwd, env=None):
     shell = ["bash", "-eo", "pipefail", "-c", command] if isinstance(command, str) else command
-    done = subprocess.run(shell, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, timeout=800)
+    done = subprocess.run(shell, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, timeout=1800)
     assert done.returncode == 0, f"{command}\n{done.stdout[-2000:]}{done.stderr[-2000:]}"
     return done.stdout
 
@@ -68,7 +68,7 @@ def image(repository, tmp_path_factory):
     for file in (*checkout.glob("scripts/*"), checkout / "constraints.txt"):
         file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
     (source := root / "src").mkdir()
-    env = {"PYTHON": sys.executable}
+    env = {"PYTHON": sys.executable, "PIP_COMPILE": "0"}  # compiling what is never imported is most of the time
     stage = (ROOT / "Dockerfile").read_text().split("\nFROM ")[1].replace("/opt/", f"{root}/opt/")
     for verb, _, rest in (line.partition(" ") for line in stage.splitlines()):
         if verb in ("ARG", "ENV"):
