@@ -47,6 +47,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'lingdrift_alarm{profile="p", segment="all", kind="unverified"}', values: 1x20}
+      - {series: 'up{job="lingdrift"}', values: 1x20}
     promql_expr_test:
       - expr: *firing
         eval_time: 20m
