@@ -135,7 +135,7 @@ def throughput(
             again = [row | {"text": f"{row['text']}."} for row in batches[number]]
             asyncio.run(_post_all(port, "/ingest", [{"examples": chunk} for chunk in chunks(again, 100)], 1))
             while store.queue.depth().waiting:
-                time.sleep(0.02)
+                time.sleep(0.05)
 
         race = Race(
             {

@@ -68,6 +68,9 @@ def test_any_number_of_threads_gives_the_same_bits(variant):
     assert torch.equal(*results)
 
 
-def test_onednns_product_is_not_used_if_torch_has_changed_its_private_call(monkeypatch):
-    monkeypatch.setattr(torch.ops.onednn, "qlinear_prepack", lambda: None)
+def test_onednns_product_is_used_only_where_its_sums_are_seen_not_to_saturate(monkeypatch):
+    told = int8.has_vnni()
+    monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)  # as in an older torch
+    assert int8.has_vnni.__wrapped__() == told
+    monkeypatch.setattr(torch.ops.onednn, "qlinear_prepack", lambda: None)  # as if the private call had changed
     assert not int8.has_vnni.__wrapped__()

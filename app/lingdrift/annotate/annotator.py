@@ -23,9 +23,9 @@ from lingdrift.errors import ModelError, ProfileError
 
 log = logging.getLogger(__name__)
 
-REMEMBERED_TOKENS = 100_000  # about 15 MB
+REMEMBERED_TOKENS = 60_000  # about 8 MB
 _TOKENS_PER_ENTRY = 50  # what an entry costs besides its tokens
-_RELEASE_SECONDS = 5.0  # batches of varied sizes fragment the heap
+_RELEASE_SECONDS = 2.0  # batches of varied sizes fragment the heap
 _Key = tuple[str, str | None, "ref[Focus]", bool, EncoderIdentity | None]
 
 

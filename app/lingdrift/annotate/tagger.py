@@ -23,7 +23,7 @@ from lingdrift.errors import ModelError
 COMPONENTS = ("tok2vec", "tagger", "attribute_ruler", "sentencizer")
 _BATCH_WORDS = 512  # its activations stay in the processor's cache
 _REMEMBERED_RULINGS = 20_000
-REMEMBERED_STRINGS = 30_000
+REMEMBERED_STRINGS = 20_000
 # spaCy's tokenizer takes quadratic time in a run without spaces: 8 seconds for 10,000 "!".
 _LONGEST_RUN = 100
 _LONG_RUN = re.compile(rf"(?<!\S)(?:https?://\S{{,2000}}?\w(?!\S)|(\S{{{_LONGEST_RUN}}})(\S+))")
