@@ -48,6 +48,9 @@ class Result(BaseModel):
     p_correct: float | None
     estimator: str | None = Field(description="Which estimator gave `p_correct`.")
     flags: list[str]
+    prediction: str | None = Field(None, description="As sent, or as the profile's threshold makes it.")
+    likely_class: str | None = Field(None, description="The most probable true class, of those that are known.")
+    novelty: float | None = Field(None, description="The share of in-domain text that is more like training than this.")
     baselines: dict[str, float | None] | None = None
     explanation: dict[str, DimensionExplanation] | None = None
 
@@ -62,6 +65,26 @@ class Interval(BaseModel):
     value: float
     lower: float
     upper: float
+
+
+class ClassFigures(BaseModel):
+    """Each figure has its 90% interval, and is null where nothing is known of it."""
+
+    predicted: int = Field(description="Examples that the model put in this class.")
+    precision: Interval | None = None
+    recall: Interval | None = None
+    f1: Interval | None = None
+    confused_with: dict[str, float] = Field(
+        default_factory=dict,
+        description="The commonest other true classes among its predictions, with their shares, largest first. "
+        "`(other)` is none of the known classes.",
+    )
+
+
+class ClassReport(ClassFigures):
+    """Expected figures, which use no label."""
+
+    observed: ClassFigures | None = Field(None, description="The same, on the labelled examples.")
 
 
 class Window(BaseModel):
@@ -82,6 +105,10 @@ class Window(BaseModel):
     labels_wanted: int | None = Field(
         None, description="More random labels that would probably settle the side of the threshold; 0 if settled."
     )
+    novel_share: float | None = Field(None, description="The share, beyond the usual, that is unlike training.")
+    classes: dict[str, ClassReport] = Field(default_factory=dict, description="The most often predicted first.")
+    macro_f1: Interval | None = Field(None, description="Over the classes of which five examples are expected.")
+    observed_macro_f1: Interval | None = Field(None, description="Over the classes that have five labels.")
     model_suspect: bool = Field(False, description="The predictions look like those of a broken model.")
     flags: dict[str, float] = Field(default_factory=dict, description="The share of examples with each flag.")
     notes: list[str] = Field(default_factory=list, description="Reasons to read this window with care.")

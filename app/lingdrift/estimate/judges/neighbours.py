@@ -1,6 +1,7 @@
 """The training texts nearest in meaning, from a bounded sample that gives each class an equal share."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,19 +11,24 @@ from lingdrift.estimate.judges.judge import Judge, Lesson, Vectors
 from lingdrift.stats.products import product
 from lingdrift.stats.tally import EMPTY, Table, sample_key, stratum_of
 
-_NEAREST = 3
+_NEAREST = 5
 _UNLABELLED = ""
+_ROWS_AT_ONCE = 1024
 
 
 class Neighbours(Judge):
-    """The mean cosine to the nearest few of the sampled training texts."""
+    """For each class, the mean cosine to its nearest few texts. Without labels, all of training is one class."""
 
     name: ClassVar[str] = "neighbours"
     samples: ClassVar[Mapping[str, int]] = {"exemplars": 4096}
 
     def __init__(self, exemplars: Table) -> None:
         self._vectors = exemplars.values.astype(np.float32)
-        self._strata = [stratum_of(key) for key in exemplars.keys]
+        strata, start = {}, 0
+        for name, keys in groupby(exemplars.keys, stratum_of):
+            strata[name] = slice(start, start := start + len(list(keys)))
+        classes = [strata[name] for name in sorted(strata) if name != _UNLABELLED]
+        self._classes = classes if len(classes) > 1 else [slice(None)]
 
     @classmethod
     def observe(cls, lesson: Lesson) -> dict[str, Table]:
@@ -35,12 +41,14 @@ class Neighbours(Judge):
     @classmethod
     def load(cls, tables: Mapping[str, Table]) -> Self | None:
         exemplars = tables.get("exemplars", EMPTY)
-        return cls(exemplars) if len(exemplars.keys) >= _NEAREST else None
+        return cls(exemplars) if len(exemplars.keys) else None
 
     def __call__(self, vectors: Vectors) -> Floats:
         assert vectors.sentences is not None
-        nearness = np.empty((len(vectors), 1))
-        for start in range(0, len(vectors), 1024):
-            cosines = product(vectors.sentences[start : start + 1024], self._vectors)
-            nearness[start : start + 1024, 0] = np.partition(cosines, -_NEAREST)[:, -_NEAREST:].mean(1)
+        nearness = np.empty((len(vectors), len(self._classes)))
+        for start in range(0, len(vectors), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            cosines = product(vectors.sentences[rows], self._vectors)
+            for column, own in enumerate(self._classes):
+                nearness[rows, column] = np.sort(cosines[:, own])[:, -_NEAREST:].mean(1)
         return nearness
