@@ -10,7 +10,8 @@ from typing import Any
 
 from lingdrift import Example, Profile
 from lingdrift.annotate.annotator import Annotator
-from lingdrift.annotate.options import DEFAULT_ENCODER, Runtime
+from lingdrift.annotate.options import Runtime
+from lingdrift.annotate.presets import PRESETS
 from lingdrift.building.fitting import Bench
 from lingdrift.estimate.evidence import Labelled
 
@@ -34,8 +35,8 @@ def domains_in(folder: Path) -> dict[str, list[Row]]:
     return {path.name.removesuffix(".jsonl.gz"): read(path) for path in sorted(folder.glob("*.jsonl.gz"))}
 
 
-def caching_annotator(work: Path, *, encoder: str = DEFAULT_ENCODER, fast: bool = False) -> Annotator:
-    return Annotator(encoder, Runtime(cache=work / "cache"), fast=fast)
+def caching_annotator(work: Path, preset: str = "exact") -> Annotator:
+    return Annotator(PRESETS[preset].encoder, Runtime(cache=work / "cache"), preset=preset)
 
 
 def labelled(profile: Profile, annotator: Annotator, rows: Sequence[Row]) -> Labelled:

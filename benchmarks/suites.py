@@ -1,35 +1,45 @@
-"""The frozen suites: 14 trained classifiers, each measured on its own validation set and 14 other domains."""
+"""Suites: a trained classifier's frozen predictions on its own validation set and on other domains."""
 
 import argparse
 import gzip
 import json
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 import lingdrift
 from benchmarks.common import Row, arguments, caching_annotator, domains_in, labelled
-from lingdrift.annotate.annotation import Ints
-from lingdrift.annotate.options import DEFAULT_ENCODER
+from lingdrift.annotate.annotation import Floats, Ints
+from lingdrift.annotate.annotator import Annotator
+from lingdrift.annotate.presets import PRESETS
+from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate.calibration import Calibration
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.evidence import Labelled
+from lingdrift.estimate.judges.novelty import Novelty
 from lingdrift.estimate.window import WindowEstimator
+from lingdrift.examples.values import class_name
 
-TRAIN_ROWS = 1100
-# Constants are chosen on the models of these sources. The others' are only ever reported on.
+FAMILIES = ("intents", "assistant", "topics", "news", "policy", "tweets", "sentiment3", "offensive", "spam")
+SENTIMENT = ("frozen", "frozen_sports")
+TRAIN_ROWS, TARGET_ROWS = 1100, 1000  # of a sentiment domain
+# Of the sentiment suites, constants are chosen on the models of these sources. The others are only reported on.
 DEVELOPMENT = ("MR", "apparel", "electronics", "kitchen_housewares", "software")
-FAR = ("airline_tweets", "android_apps", "financial_phrasebank", "opentable_cebab", "uci_yelp")
+FAR = (
+    "airline_tweets", "android_apps", "financial_phrasebank", "opentable_cebab", "uci_yelp",
+    "skytrax_seat", "tweeteval", "uci_amazon", "uci_imdb",
+)  # fmt: skip
 GROUPS = ("TF-IDF near", "TF-IDF far", "Transformers near", "Transformers far")
 
 
 @dataclass(frozen=True)
 class Suite:
     name: str  # model@source
-    classes: list[str]
+    family: str
     validation: Labelled
     targets: dict[str, Labelled]
 
@@ -38,62 +48,104 @@ class Suite:
         return self.name.split("@")[1] in DEVELOPMENT
 
     def group(self, target: str) -> str:
+        if self.family in FAMILIES:
+            return self.family
         return GROUPS[2 * (not self.name.startswith("tfidf")) + (target in FAR)]
 
-    def gauge(self, rows: Labelled | None = None) -> WindowEstimator:
-        """What `build` fits, from all of validation or from these rows of it."""
-        rows = self.validation if rows is None else rows
-        scores = {name: rows.evidence.scores[name] for name in ("vocabulary", "structural", "semantic")}
-        predictions = [self.classes[index] for index in rows.evidence.predicted]
-        normal = ReferenceDistribution.of(
-            scores, dict.fromkeys(scores, 0.0), [[]] * len(rows), [0] * len(rows), predictions
-        )
-        return WindowEstimator(normal, Calibration.fit(rows, ["atc", "doc"]), self.classes)
+    def gauge(self, level: str = "everything") -> WindowEstimator:
+        return gauge_of(with_evidence(self.validation, level))
 
     def halves(self, splits: int) -> Iterator[tuple[WindowEstimator, Labelled]]:
-        """A gauge from one half of validation, and the other half as in-domain traffic."""
+        """An estimator from one half of validation, and the other half as in-domain traffic."""
         for seed in range(splits):
             order = np.random.default_rng(seed).permutation(len(self.validation))
-            yield self.gauge(self.validation[order[::2]]), self.validation[order[1::2]]
+            yield gauge_of(self.validation[order[::2]]), self.validation[order[1::2]]
+
+
+def gauge_of(rows: Labelled, positive_class: str | None = None) -> WindowEstimator:
+    """What `build` fits on these validation rows."""
+    scores, classes = {name: rows.evidence.scores[name] for name in DIMENSIONS}, rows.evidence.classes
+    predictions, count = [classes[index] for index in rows.evidence.predicted], len(rows)
+    normal = ReferenceDistribution.of(scores, dict.fromkeys(scores, 0.0), [[]] * count, [0] * count, predictions)
+    return WindowEstimator(normal, Calibration.fit(rows, ["atc", "doc"]), classes, positive_class)
 
 
 def suite_arguments(description: str | None) -> argparse.ArgumentParser:
     parser = arguments(description)
-    parser.add_argument("--fast", action="store_true", help="with fast-mode profiles")
-    parser.add_argument("--encoder", default=DEFAULT_ENCODER)
-    parser.add_argument("--reuse", action="store_true", help="keep the last run's drift scores and probe outputs")
+    parser.add_argument("--preset", choices=PRESETS, default="fast")
+    parser.add_argument("--reuse", action="store_true", help="keep the last run's drift scores and judges' outputs")
     return parser
 
 
-def load_suites(args: argparse.Namespace) -> list[Suite]:
-    kept = args.work / f"suites-{Path(args.encoder).name}{'-fast' * args.fast}.pickle"
-    if not (args.reuse and kept.exists()):
-        suites = list(_measure(args))
-        kept.write_bytes(pickle.dumps(suites))
-    loaded: list[Suite] = pickle.loads(kept.read_bytes())
-    return loaded
+def load_suites(args: argparse.Namespace, families: Sequence[str]) -> list[Suite]:
+    suites: list[Suite] = []
+    annotator = None
+    for family in families:
+        kept = args.work / f"{family}-{args.preset}.pickle"
+        if not (args.reuse and kept.exists()):
+            annotator = annotator or caching_annotator(args.work, args.preset)
+            folder = args.data / "tasks" / family if family in FAMILIES else args.data / family
+            kept.write_bytes(pickle.dumps(list(_measure(folder, annotator, args.work))))
+        suites += pickle.loads(kept.read_bytes())
+    return suites
 
 
-def _measure(args: argparse.Namespace) -> Iterator[Suite]:
-    annotator = caching_annotator(args.work, encoder=args.encoder, fast=args.fast)
-    texts = domains_in(args.data / "frozen" / "texts")
-    for path in sorted((args.data / "frozen" / "predictions").glob("*.json.gz")):
-        name = path.name.removesuffix(".json.gz")
-        source = name.split("@")[1]
-        rows = {
-            domain: _with_predictions(texts[domain][TRAIN_ROWS * (domain == source) :], positive)
-            for domain, positive in json.loads(gzip.decompress(path.read_bytes())).items()
+def _measure(folder: Path, annotator: Annotator, work: Path) -> Iterator[Suite]:
+    """The text is measured once for each source, since nothing in that depends on the monitored model."""
+    texts, paths = domains_in(folder / "texts"), (folder / "predictions").glob("*.json.gz")
+    names = sorted(path.name.removesuffix(".json.gz").split("@")[::-1] for path in paths)
+    for source, group in groupby(names, key=lambda name: name[0]):
+        models = {
+            f"{model}@{source}": _outputs(folder / "predictions" / f"{model}@{source}.json.gz") for _, model in group
         }
-        train = texts[source][:TRAIN_ROWS]
-        profile = lingdrift.build(train, rows[source], out=args.work / "suite", annotator=annotator)
+        if source not in texts:
+            continue
+        train, rest = _split(texts[source], source=True)
         seen = {lingdrift.Example(text=row["text"]).digest for row in train}
-        rows[source] = [row for row in rows[source] if lingdrift.Example(text=row["text"]).digest not in seen]
-        measured = {domain: labelled(profile, annotator, own) for domain, own in rows.items()}
-        yield Suite(name, profile.manifest.classes, measured.pop(source), measured)
+        rows = {
+            domain: _split(texts[domain], source=False)[1] for domain in next(iter(models.values())) if domain in texts
+        }
+        rows[source] = rest
+        chosen = {
+            domain: np.sort(np.random.default_rng(0).permutation(len(own))[:TARGET_ROWS])
+            for domain, own in rows.items()
+        }
+        chosen[source] = np.flatnonzero([lingdrift.Example(text=row["text"]).digest not in seen for row in rest])
+        validation = [row | {"prediction": row["label"]} for row in rest]
+        profile = lingdrift.build(train, validation, out=work / "suites" / folder.name, annotator=annotator)
+        measured = {domain: labelled(profile, annotator, [rows[domain][i] for i in chosen[domain]]) for domain in rows}
+        for name, outputs in models.items():
+            found = {
+                domain: with_model(
+                    each, np.column_stack([outputs[domain][c] for c in each.evidence.classes])[chosen[domain]]
+                )
+                for domain, each in measured.items()
+            }
+            yield Suite(name, folder.name, found.pop(source), found)
 
 
-def _with_predictions(rows: list[Row], positive: list[float]) -> list[Row]:
-    return [row | {"probabilities": {"negative": 1 - p, "positive": p}} for row, p in zip(rows, positive, strict=True)]
+def _split(rows: list[Row], *, source: bool) -> tuple[list[Row], list[Row]]:
+    """The rows that a model of this domain was trained on, and the rows that predictions are stored for."""
+    if "split" in rows[0]:
+        return [row for row in rows if row["split"] == "train"], [row for row in rows if row["split"] == "test"]
+    return (rows[:TRAIN_ROWS], rows[TRAIN_ROWS:]) if source else ([], rows)
+
+
+def _outputs(path: Path) -> dict[str, dict[str, Floats]]:
+    """By domain and class: each row's probability."""
+    stored = json.loads(gzip.decompress(path.read_bytes()))
+    if "classes" not in stored:
+        return {domain: {"negative": 1 - np.array(p), "positive": np.array(p)} for domain, p in stored.items()}
+    classes = list(map(class_name, stored["classes"]))
+    return {domain: dict(zip(classes, np.array(p).T, strict=True)) for domain, p in stored["probabilities"].items()}
+
+
+def with_model(rows: Labelled, probabilities: Floats, threshold: float | None = None) -> Labelled:
+    """The same texts with another model's output. A `threshold` is on the second of two classes."""
+    predicted = probabilities.argmax(1) if threshold is None else (probabilities[:, 1] >= threshold) * 1
+    confidence = probabilities[np.arange(len(rows)), predicted]
+    evidence = replace(rows.evidence, probabilities=probabilities, predicted=predicted, confidence=confidence)
+    return Labelled(evidence, (predicted == rows.labels) * 1.0, rows.labels)
 
 
 def at_mix(rows: Labelled, common: int, random: np.random.Generator) -> Ints:
@@ -103,12 +155,14 @@ def at_mix(rows: Labelled, common: int, random: np.random.Generator) -> Ints:
 
 
 def with_evidence(rows: Labelled, level: str) -> Labelled:
-    """The same examples from a caller who sends less, or with a probe that is no help."""
-    evidence = rows.evidence
+    """The same examples from a caller who sends less, or for a profile that has less."""
+    evidence, judged = rows.evidence, rows.evidence.judged
     reduced = {
         "everything": evidence,
+        "confidence": replace(evidence, probabilities=evidence.probabilities * np.nan),
         "predictions": evidence.without_confidence(),
         "text": evidence.text_only(),
-        "no probe": replace(evidence, judged={}),
+        "no judges": replace(evidence, judged={Novelty.name: judged[Novelty.name]}),
+        "format 1": replace(evidence, judged={"probe": judged["probe"]}),
     }
     return replace(rows, evidence=reduced[level])

@@ -1,91 +1,205 @@
-"""The headline against CBPE beyond two-class sentiment: MultiNLI's genres, and Banking77 with out-of-scope queries."""
+"""The estimates on nine families of tasks. Each family is scored with constants that were chosen without it."""
 
-import json
-import random
-from pathlib import Path
+import argparse
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from itertools import product
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
-import lingdrift
-from benchmarks.common import Row, arguments, caching_annotator, domains_in, labelled, read, table
-from benchmarks.paper import SMALL_SOURCES, predicted
-from lingdrift.annotate.annotator import Annotator
-from lingdrift.annotate.classifier import Classifier
-from lingdrift.evaluate.trial import Trial
-from lingdrift.stats.resampling import rmse
+from benchmarks.common import table
+from benchmarks.constants import Case, cases_of, choose, interval_score
+from benchmarks.suites import FAMILIES, SENTIMENT, load_suites, suite_arguments
+from lingdrift.estimate.classes import Spread, by_class
+from lingdrift.estimate.evidence import OTHER_CLASS, Labelled
+from lingdrift.estimate.judges.novelty import Novelty
+from lingdrift.estimate.posterior.headline import Constants
+from lingdrift.examples.result import Interval, Window
+from lingdrift.labels.combined import combined
+from lingdrift.labels.corrected import RandomLabels
+from lingdrift.stats.ranking import auc
+from lingdrift.stats.sums import summed
 
-NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
-OUT_OF_SCOPE_SHARES = (0.0, 0.05, 0.1, 0.2, 0.3)
-WINDOW = 1000
-
-
-def mnli(data: Path, work: Path, annotator: Annotator) -> list[Trial]:
-    genres, kept = domains_in(data / "mnli"), work / "nli-predictions.json"
-    if not kept.exists():
-        classifier = Classifier(NLI_MODEL, lingdrift.Runtime())
-        dev = {name: predicted(classifier, [r for r in rows if r["split"] == "dev"]) for name, rows in genres.items()}
-        kept.write_text(json.dumps({name: [row | {"embedding": None} for row in rows] for name, rows in dev.items()}))
-    dev, trials = json.loads(kept.read_text()), []
-    for source in SMALL_SOURCES["mnli"]:
-        train = [row for row in genres[source] if row["split"] == "train"]
-        profile = lingdrift.build(train, dev[source], out=work / "mnli", annotator=annotator)
-        trials += [Trial(profile.gauge, labelled(profile, annotator, dev[name])) for name in dev if name != source]
-    return trials
+SPLITS, DRAWS = 10, 50
+FEWEST_TRUE = 30  # examples of a class in a window, for its figures to be scored
+MEASURES = ("precision", "recall", "f1")
+_SPREADS = [Spread(down, up) for down, up in product((0.6, 0.8, 1.0, 1.2, 1.5, 1.8), (0.3, 0.6, 0.9, 1.2))]
 
 
-def banking(data: Path, work: Path, annotator: Annotator) -> list[Trial]:
-    rows = read(data / "intents" / "banking77.jsonl.gz")
-    train, test = ([row for row in rows if row["split"] == part] for part in ("train", "test"))
-    model = make_pipeline(
-        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=10, max_iter=300)
-    )
-    model.fit([row["text"] for row in train], [row["label"] for row in train])
+class Figures:
+    """Values by row and family, shown as each family's mean and the mean of those."""
 
-    def classified(rows: list[Row]) -> list[Row]:
-        outputs = model.predict_proba([row["text"] for row in rows]).tolist()
-        return [
-            r | {"probabilities": dict(zip(model.classes_, p, strict=True))} for r, p in zip(rows, outputs, strict=True)
-        ]
+    def __init__(self) -> None:
+        self._values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
 
-    test, strays = classified(test), classified(read(data / "intents" / "clinc_out_of_scope.jsonl.gz"))
-    trials = []
-    for seed in range(3):
-        draw = random.Random(seed)
-        shuffled, half = draw.sample(test, len(test)), len(test) // 2
-        profile = lingdrift.build(train, shuffled[:half], out=work / "banking", annotator=annotator)
-        for share in OUT_OF_SCOPE_SHARES:
-            count = round(share * WINDOW)
-            traffic = draw.sample(shuffled[half:], WINDOW - count) + draw.sample(strays, count)
-            trials.append(Trial(profile.gauge, labelled(profile, annotator, traffic)))
-    return trials
+    def add(self, family: str, values: Mapping[str, float]) -> None:
+        for title, value in values.items():
+            self._values[title][family].append(100 * float(value))
+
+    def add_interval(self, family: str, name: str, interval: Interval, truth: float) -> None:
+        score = interval_score(np.array(interval.lower), np.array(interval.upper), np.array(truth))
+        held = interval.lower <= truth <= interval.upper
+        self.add(
+            family,
+            {
+                f"{name}: error": abs(interval.value - truth),
+                f"{name}: holds": held,
+                f"{name}: interval score": float(score),
+            },
+        )
+
+    def show(self, title: str) -> None:
+        rows = []
+        for name, by_family in self._values.items():
+            means = {family: np.mean(values) for family, values in by_family.items()}
+            cells = [f"{means[family]:.1f}" if family in means else "" for family in FAMILIES]
+            rows.append([name, *cells, f"{np.mean(list(means.values())):.1f}"])
+        table(title, ["", *FAMILIES, "Mean"], rows)
 
 
-def summary(trials: list[Trial]) -> list[str]:
-    truth = np.array([trial.rows.correct.mean() for trial in trials])
-    windows = [trial.window() for trial in trials]
-    calibrations = [trial.gauge.calibration for trial in trials if trial.gauge.calibration]
-    estimates = (
-        [c.accuracy for c in calibrations],
-        [w.estimates["cbpe"] for w in windows],
-        [w.expected_accuracy for w in windows],
-    )
-    lower, upper = np.array([(window.lower, window.upper) for window in windows]).T
-    return [
-        str(len(trials)),
-        *(f"{100 * rmse(np.array(values) - truth):.1f}" for values in estimates),
-        f"{np.mean((lower <= truth) & (truth <= upper)):.0%} at ±{50 * np.mean(upper - lower):.1f}",
-        ", ".join(sorted({calibration.tiers[-1] for calibration in calibrations})),
-    ]
+def band_of(window: Window) -> Interval:
+    return Interval.model_validate({"value": window.expected_accuracy, "lower": window.lower, "upper": window.upper})
+
+
+def true_figures(rows: Labelled) -> dict[str, dict[str, float]]:
+    """Precision is left out where the model never gave the class."""
+    found = {}
+    for index, name in enumerate(rows.evidence.classes):
+        true, predicted = rows.labels == index, rows.evidence.predicted == index
+        if true.sum() >= FEWEST_TRUE:
+            right = (true & predicted).sum()
+            found[name] = {"recall": right / true.sum(), "f1": 2 * right / (true.sum() + predicted.sum())}
+            if predicted.any():
+                found[name]["precision"] = right / predicted.sum()
+    return found
+
+
+class Run:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.suites = load_suites(args, FAMILIES)
+        self.cases = cases_of(self.suites)
+        self.constants: dict[str, Constants] = {}
+        if not args.shipped:
+            others = cases_of([suite for suite in load_suites(args, SENTIMENT[:1]) if suite.development])
+            print("Chosen on all families:", choose([*self.cases, *others]))
+            for family in FAMILIES:
+                self.constants[family] = choose([*(case for case in self.cases if case.group != family), *others])
+        self.held_out(self.cases)
+
+    def held_out(self, cases: Iterable[Case]) -> None:
+        for case in cases:
+            case.posterior.constants = self.constants.get(case.group, case.posterior.constants)
+
+
+def headline(run: Run) -> None:
+    figures = Figures()
+    for case in run.cases:
+        window = case.gauge.window(case.sums, classes=False)
+        figures.add_interval(case.group, "Headline", band_of(window), case.truth)
+        others = {"CBPE": window.estimates["cbpe"] or 0.0, '"No drop"': case.posterior.accuracy}
+        figures.add(case.group, {f"{name}: error": abs(value - case.truth) for name, value in others.items()})
+        new = case.rows.labels == OTHER_CLASS
+        if new.any():
+            figures.add(
+                case.group, {"Novelty: AUC": auc(case.rows.evidence.judged[Novelty.name][:, 0], new * 1.0) or 0.5}
+            )
+    figures.show("The headline, in points and percent")
+
+
+def less_evidence(run: Run) -> None:
+    figures = Figures()
+    for level in ("confidence", "predictions", "text", "no judges", "format 1"):
+        cases = cases_of(run.suites, level)
+        run.held_out(cases if level != "format 1" else ())
+        for case in cases:
+            figures.add_interval(case.group, level, band_of(case.gauge.window(case.sums, classes=False)), case.truth)
+    figures.show("With less to go on")
+
+
+def _class_scores(case: Case, spread: Spread) -> dict[str, list[tuple[Interval, float]]]:
+    headline = case.gauge.headline(case.sums)
+    expectation = case.gauge.expectation(headline, case.gauge.error(headline))
+    assert expectation is not None
+    reports = by_class(case.sums, expectation._replace(spread=spread))[0]
+    found = defaultdict(list)
+    for name, truths in true_figures(case.rows).items():
+        for measure, truth in truths.items():
+            interval = getattr(reports.get(name), measure, None)
+            found[measure].append((interval or Interval(value=0, lower=0, upper=1), truth))
+    return found
+
+
+def classes(run: Run) -> None:
+    """The spread for each family is the one with the least interval score of F1 on the others."""
+    scored = {spread: [_class_scores(case, spread) for case in run.cases] for spread in _SPREADS}
+
+    def loss(spread: Spread, without: str) -> float:
+        by_family = defaultdict(list)
+        for case, scores in zip(run.cases, scored[spread], strict=True):
+            if case.group != without and scores["f1"]:
+                by_family[case.group].append(
+                    interval_score(*np.array([(i.lower, i.upper, t) for i, t in scores["f1"]]).T).mean()
+                )
+        return float(np.mean([np.mean(own) for own in by_family.values()]))
+
+    print("Chosen on all families:", min(_SPREADS, key=lambda spread: loss(spread, "")))
+    spreads = {family: min(_SPREADS, key=lambda spread: loss(spread, family)) for family in FAMILIES}
+    figures = Figures()
+    for index, case in enumerate(run.cases):
+        for measure in MEASURES:
+            if pairs := scored[spreads[case.group]][index][measure]:
+                error, held = np.mean([(abs(i.value - t), i.lower <= t <= i.upper) for i, t in pairs], axis=0)
+                figures.add(case.group, {f"{measure}: error": error, f"{measure}: holds": held})
+    figures.show(f"Each class with {FEWEST_TRUE} true examples")
+
+
+def in_domain(run: Run) -> None:
+    figures = Figures()
+    for suite in run.suites:
+        for gauge, rows in suite.halves(SPLITS):
+            run.held_out([case := Case(suite, "", gauge, rows, summed(gauge.terms(rows.evidence)))])
+            band = band_of(gauge.window(case.sums, classes=False))
+            figures.add(
+                suite.family,
+                {"Error": abs(band.value - case.truth), "Band holds": band.lower <= case.truth <= band.upper},
+            )
+            # The same window with 1,000 different texts in place of its own.
+            large = band_of(gauge.window({k: v * 1000 / len(rows) for k, v in case.sums.items()}, classes=False))
+            figures.add(suite.family, {"Half-width at 1,000 examples": (large.upper - large.lower) / 2})
+    figures.show("In-domain: half of validation fits, and the other half is the window")
+
+
+def labels(run: Run) -> None:
+    figures, random = Figures(), np.random.default_rng(0)
+    for case in run.cases:
+        assert case.gauge.calibration is not None
+        band, p = (
+            band_of(case.gauge.window(case.sums, classes=False)),
+            case.gauge.calibration.predict(case.rows.evidence).headline,
+        )
+        for count, _ in product((30, 100), range(DRAWS)):
+            chosen = random.choice(len(p), count, replace=False)
+            outcomes = case.rows.correct[chosen]
+            interval = combined(band, RandomLabels.of(outcomes.tolist(), p[chosen].tolist(), p.mean(), len(p)))
+            assert interval is not None
+            figures.add(case.group, {f"{count} labels alone: error": abs(outcomes.mean() - case.truth)})
+            figures.add_interval(case.group, f"{count} combined", interval, case.truth)
+    figures.show("With random labels")
+
+
+PARTS: dict[str, Callable[[Run], None]] = {
+    part.__name__: part for part in (headline, classes, labels, less_evidence, in_domain)
+}
 
 
 def main() -> None:
-    args = arguments(__doc__).parse_args()
-    annotator = caching_annotator(args.work)
-    rows = [[task.__name__, *summary(task(args.data, args.work, annotator))] for task in (banking, mnli)]
-    table("RMSE in points", ["", "Windows", '"No drop"', "CBPE", "Headline", "Band holds", "Headline from"], rows)
+    parser = suite_arguments(__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--shipped", action="store_true", help="with the shipped constants, which saw every family")
+    args = parser.parse_args()
+    run = Run(args)
+    for part in args.parts:
+        PARTS[part](run)
 
 
 if __name__ == "__main__":

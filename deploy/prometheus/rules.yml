@@ -30,6 +30,24 @@ groups:
           summary: "{{ $labels.profile }}: accuracy is under its threshold in {{ $labels.segment }}"
           runbook: docs/operations.md#lingdriftsegmentaccuracylow
 
+      - alert: LingdriftClassQualityLow
+        expr: max without (instance, kind) (lingdrift_alarm{kind="class_quality", segment="all"}) == 1
+        for: 1m
+        keep_firing_for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.profile }}: a watched class has lost much of its recall or precision"
+          runbook: docs/operations.md#lingdriftclassqualitylow
+
+      - alert: LingdriftSegmentClassQualityLow
+        expr: max without (instance, kind) (lingdrift_alarm{kind="class_quality", segment!="all"}) == 1
+        for: 1m
+        keep_firing_for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.profile }}: a watched class has lost recall or precision in {{ $labels.segment }}"
+          runbook: docs/operations.md#lingdriftsegmentclassqualitylow
+
       - alert: LingdriftAccuracyUnverified
         expr: max without (instance, kind) (lingdrift_alarm{kind="unverified", segment="all"}) == 1
         for: 15m

@@ -291,7 +291,7 @@ def fitted(
 ) -> Manifest:
     """It adds the judges to `tables`. `usual` sets the percentiles, and `validated` the estimators."""
     tables |= panel.fit(tables, validated.vectors, [example.label for example in validated.examples], usual.vectors)
-    classes = validated.classes(tables["probe"].keys)
+    classes = validated.classes(tables["probe_classes"].keys)
     validation, calibration = Validation(), None
     if held_out:
         validation = validated.decisions(recipe.task(classes))

@@ -147,9 +147,9 @@ def fit_band(gauge: WindowEstimator, domains: Sequence[Labelled]) -> None:
         by_tier = {}
         for evidence in (domain.evidence.text_only(), domain.evidence):
             sums = summed(gauge.terms(evidence))
-            estimate = gauge.headline(sums).accuracy
+            headline = gauge.headline(sums)
             tier = max(calibration.tiers, key=lambda name: TIER[name].read(sums))
-            by_tier[tier] = (estimate - domain.correct.mean(), gauge.error(sums, estimate))
+            by_tier[tier] = (headline.accuracy - domain.correct.mean(), gauge.error(headline))
         for tier, miss in by_tier.items():
             misses.setdefault(tier, []).append(miss)
     calibration.band_scale = {tier: band.fit_scale(own) for tier, own in misses.items()}

@@ -90,12 +90,12 @@ def report(
 ) -> None:
     """Write a file's drift, and why, as one self-contained HTML page."""
     from lingdrift.views.pages import report_page
-    from lingdrift.views.report import tell
+    from lingdrift.views.report import report_on
 
     check_writable(out, files)
     run = _Run(profile, files, predictions, reading, hardware)
     scored = (each for batch in run.scored(marks=True) for each in batch)
-    write(out, report_page(tell(run.profile, run.source.name, run.rows, scored, keep_text=keep_text)))
+    write(out, report_page(report_on(run.profile, run.source.name, run.rows, scored, keep_text=keep_text)))
     print(f"Wrote {out}", file=sys.stderr)
 
 

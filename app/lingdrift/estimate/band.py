@@ -6,13 +6,13 @@ quadrature. The doubt may be larger on one side than on the other.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from lingdrift.estimate.distribution import ReferenceDistribution
-from lingdrift.estimate.statistics import DRIFT, EXAMPLES, PREDICTED
-from lingdrift.stats.intervals import Z90
+from lingdrift.estimate.statistics import DRIFT, EXAMPLES, NOVELTY, NOVELTY_EDGES, PREDICTED
+from lingdrift.stats.intervals import Z90, clip
 from lingdrift.stats.sums import Sums
 
 _PRIOR_DOMAINS = 2  # the built-in allowances weigh as much as this many of a user's own domains
@@ -40,7 +40,7 @@ class Situation:
 
     sums: Sums
     normal: ReferenceDistribution
-    change: float  # the headline less validation accuracy
+    estimates: dict[str, float] = field(default_factory=dict)  # by the estimators that have been asked so far
 
     @cached_property
     def drift(self) -> float:
@@ -51,17 +51,35 @@ class Situation:
     def mix(self) -> float:
         return mix_change(self.sums, self.normal)
 
+    def novel_beyond(self, edge: float, errors: float = 1.0) -> float:
+        """The share of the traffic that would have to be more novel than `edge` for so much of it to be.
+
+        It is less so many standard errors, and 0 for a profile that does not measure novelty.
+        """
+        counts = self._novelty
+        if (total := sum(counts)) < 0.5:
+            return 0.0
+        chance = errors * math.sqrt(edge * (1 - edge) * (1 / total + 1 / self.normal.examples))
+        familiar = sum(counts[: NOVELTY_EDGES.index(edge) + 1]) / total
+        return clip(1 - familiar / max(edge - chance, 1e-9))
+
+    @cached_property
+    def _novelty(self) -> list[float]:
+        counts: list[float] = NOVELTY.read(self.sums).tolist()
+        return counts
+
 
 class Allowance(NamedTuple):
-    """A doubt that is alike on both sides: standard deviations of the error, in accuracy."""
+    """Standard deviations of the error, in accuracy."""
 
     drifted: float  # approached as the language moves far
     per_change: float  # for each point between the estimate and validation accuracy
     per_mix: float  # for each point of predictions that has moved to another class
+    abroad: float = 0.0  # below the estimate only, as the traffic leaves the training domain
 
-    def doubt(self, now: Situation) -> Doubt:
-        deviation = math.hypot(self.drifted * now.drift, self.per_change * now.change, self.per_mix * now.mix)
-        return Doubt(deviation, deviation)
+    def doubt(self, now: Situation, change: float) -> Doubt:
+        deviation = math.hypot(self.drifted * now.drift, self.per_change * change, self.per_mix * now.mix)
+        return Doubt(math.hypot(deviation, self.abroad * math.sqrt(now.novel_beyond(0.75, 2))), deviation)
 
 
 def distance(sums: Sums, normal: ReferenceDistribution) -> float:

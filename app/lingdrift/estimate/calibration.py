@@ -1,6 +1,6 @@
 """Everything fitted on labelled validation rows, and the headline's choice among the estimators."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -15,12 +15,14 @@ from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.estimate.linguistic import shrinkage
 
 FEWEST_ROWS, FEWEST_ERRORS = 100, 10
+STRAY = "unknown_class"  # the tier of a prediction that is no class of the model, and so is wrong
 
 
 class Predictions(NamedTuple):
     by_estimator: dict[str, Assessment]
     headline: Floats
     tier: list[str]
+    likely: Sequence[str | None]
 
 
 class Calibration(BaseModel):
@@ -84,4 +86,6 @@ class Calibration(BaseModel):
         for tier, name in self.sources.items():
             known = ~np.isnan(assessed[name].p)
             headline[known], tiers[known] = assessed[name].p[known], tier
-        return Predictions(assessed, headline, tiers.tolist())
+        headline[evidence.strays], tiers[evidence.strays] = 0.0, STRAY
+        likely = next((own.likely for own in reversed(assessed.values()) if own.likely), [None] * len(evidence))
+        return Predictions(assessed, headline, tiers.tolist(), likely)

@@ -54,7 +54,7 @@ class Cbpe(Estimator):
     """
 
     tag: ClassVar[str] = "cbpe"
-    allowance: ClassVar[Allowance] = Allowance(0.02, 0.75, 0.3)
+    allowance: ClassVar[Allowance] = Allowance(0.02, 0.75, 0.3, 0.12)
 
     by_class: list[Curve] | None
     by_confidence: Curve

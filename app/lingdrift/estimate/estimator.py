@@ -1,6 +1,6 @@
 """What an estimator is. A subclass owns all of itself, and one line in `estimators` puts it everywhere."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple, Self
 
 from pydantic import BaseModel
@@ -9,7 +9,8 @@ from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.band import Allowance, Doubt, Situation
 from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.estimate.judges.judge import Judge
-from lingdrift.stats.sums import Sums, Terms
+from lingdrift.estimate.posterior.confusion import ClassUsual
+from lingdrift.stats.sums import Terms
 
 
 class Assessment(NamedTuple):
@@ -17,11 +18,15 @@ class Assessment(NamedTuple):
 
     p: Floats  # each one's chance of being right; NaN where it lacks what the estimator needs
     terms: Sequence[Terms] | None = None  # each one's part in the estimator's own window statistics
+    likely: Sequence[str | None] | None = None  # each one's most probable true class
 
 
 class Estimate(NamedTuple):
     accuracy: float
+    doubt: Doubt | None = None
     suspect: bool = False  # the predictions look like those of a broken model
+    reasons: Sequence[str] = ()  # for the doubt, in plain words
+    strangers: float = 0.0  # the share of its examples that it took to be of no known class
 
 
 class Estimator(BaseModel):
@@ -29,7 +34,7 @@ class Estimator(BaseModel):
 
     tag: ClassVar[str]  # names the subclass in a stored profile
     judges: ClassVar[tuple[type[Judge], ...]] = ()  # what it needs from training
-    allowance: ClassVar[Allowance] = Allowance(0.045, 0.75, 0.3)
+    allowance: ClassVar[Allowance] = Allowance(0.045, 0.75, 0.3, 0.12)
     window_noise: ClassVar[float] = 0.0  # how much noisier its window estimate is than a mean of `predict`
 
     @classmethod
@@ -44,15 +49,20 @@ class Estimator(BaseModel):
     def assess(self, evidence: Evidence) -> Assessment:
         return Assessment(self.predict(evidence))
 
-    def estimate(self, sums: Sums, examples: int, mean: float) -> Estimate:
+    def estimate(self, now: Situation, examples: int, mean: float) -> Estimate:
         """For a window's `examples` that it judged, whose `predict` averaged `mean`."""
         return Estimate(mean)
 
-    def doubt(self, situation: Situation) -> Doubt:
-        """How far off a shift may have put a headline that comes from this estimator."""
-        return self.allowance.doubt(situation)
+    def doubt(self, now: Situation, change: float) -> Doubt:
+        """About a headline that is `change` from validation accuracy, where `estimate` gave no doubt of its own."""
+        return self.allowance.doubt(now, change)
 
     @property
     def useful(self) -> bool:
         """Whether it is fit to give the headline."""
         return True
+
+    @property
+    def classes(self) -> Mapping[str, ClassUsual] | None:
+        """Each class on validation, if its terms include an expected confusion matrix."""
+        return None

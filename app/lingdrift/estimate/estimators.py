@@ -11,6 +11,7 @@ from lingdrift.estimate.estimator import Estimator
 from lingdrift.estimate.evidence import Labelled
 from lingdrift.estimate.from_text import FromText
 from lingdrift.estimate.linguistic import DriftRegression, Linguistic
+from lingdrift.estimate.posterior.estimator import Posterior
 from lingdrift.estimate.second_opinion import SecondOpinion
 
 
@@ -30,6 +31,7 @@ ESTIMATORS = {
     "from_text": Entry(FromText, tier="linguistic"),
     "cbpe": Entry(Cbpe, live=True, tier="cbpe"),
     "second_opinion": Entry(SecondOpinion, live=True, tier="second_opinion"),
+    "posterior": Entry(Posterior, live=True, tier="posterior"),
     "atc": Entry(Atc),
     "doc": Entry(Doc),
     **{name: _regression(name) for name in (*DIMENSIONS, *MODEL_AGNOSTIC, FINE_TUNED)},

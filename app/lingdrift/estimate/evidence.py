@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from lingdrift.annotate.annotation import Floats, Ints
+from lingdrift.annotate.annotation import Bools, Floats, Ints
 from lingdrift.examples.example import Example
 
 NO_CLASS, OTHER_CLASS = -1, -2
@@ -21,6 +21,7 @@ class Evidence:
     confidence: Floats
     probabilities: Floats  # (examples, classes)
     judged: Mapping[str, Floats]  # by judge: (examples, its scores)
+    classes: Sequence[str] = ()
 
     @classmethod
     def gather(
@@ -46,6 +47,7 @@ class Evidence:
             confidence=np.array([example.confidence for example in examples], dtype=float),
             probabilities=probabilities,
             judged=judged,
+            classes=classes,
         )
 
     @classmethod
@@ -55,7 +57,7 @@ class Evidence:
         rest = ("predicted", "confidence", "probabilities")
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in rest}
         judged = {name: np.concatenate([part.judged[name] for part in parts]) for name in parts[0].judged}
-        return cls(scores=scores, judged=judged, **arrays)
+        return cls(scores=scores, judged=judged, classes=parts[0].classes, **arrays)
 
     def __len__(self) -> int:
         return len(self.predicted)
@@ -63,7 +65,15 @@ class Evidence:
     def __getitem__(self, rows: Any) -> "Evidence":
         scores = {name: column[rows] for name, column in self.scores.items()}
         judged = {name: scored[rows] for name, scored in self.judged.items()}
-        return Evidence(scores, self.predicted[rows], self.confidence[rows], self.probabilities[rows], judged)
+        return Evidence(
+            scores, self.predicted[rows], self.confidence[rows], self.probabilities[rows], judged, self.classes
+        )
+
+    @property
+    def strays(self) -> Bools:
+        """The examples whose prediction is no class of the model, where its classes are known."""
+        strays: Bools = (self.predicted == OTHER_CLASS) & bool(self.probabilities.shape[1])
+        return strays
 
     def columns(self, names: Sequence[str]) -> Floats:
         return np.column_stack([self.scores.get(name, np.full(len(self), np.nan)) for name in names])

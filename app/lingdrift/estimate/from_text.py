@@ -24,7 +24,7 @@ _CLARITY_WEIGHT = 0.5
 class FromText(Estimator):
     tag: ClassVar[str] = "from_text"
     judges: ClassVar[tuple[type[Judge], ...]] = (Probe,)
-    allowance: ClassVar[Allowance] = Allowance(0.045, 0.3, 0.05)
+    allowance: ClassVar[Allowance] = Allowance(0.045, 0.3, 0.05, 0.12)
 
     paper: DriftRegression
     clarity: Logistic | None

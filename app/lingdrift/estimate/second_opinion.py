@@ -22,7 +22,7 @@ from lingdrift.estimate.judges.probe import Probe
 from lingdrift.estimate.recentring import BINS, CENTRES, Mixture, bin_of, boundary_shift, fit_mixture, soft_agreement
 from lingdrift.stats.intervals import clip
 from lingdrift.stats.logistic import Logistic
-from lingdrift.stats.sums import Histogram, Sum, Sums
+from lingdrift.stats.sums import Histogram, Sum
 
 USEFUL_CORRELATION = 0.3  # between agreeing and being right
 _PENALTY = 1.0
@@ -148,18 +148,18 @@ class SecondOpinion(Estimator):
                     row |= POSITIONS[chosen].of(index)
         return Assessment(self.predict(evidence), terms)
 
-    def doubt(self, situation: Situation) -> Doubt:
-        drifted, per_change, per_mix = self.allowance
+    def doubt(self, now: Situation, change: float) -> Doubt:
+        drifted, per_change, per_mix, _ = self.allowance
         # A probe that follows the model's errors loosely on validation follows them less under drift.
         drifted *= (1 - min(0.75, self.correlation)) / 0.4
         per_change *= _MANY_CLASS_DOUBT if self.many_classes else 1
-        return Allowance(drifted, per_change, per_mix).doubt(situation)
+        return Allowance(drifted, per_change, per_mix).doubt(now, change)
 
-    def estimate(self, sums: Sums, examples: int, mean: float) -> Estimate:
-        agreement = AGREEMENT.read(sums) / examples
+    def estimate(self, now: Situation, examples: int, mean: float) -> Estimate:
+        agreement = AGREEMENT.read(now.sums) / examples
         moved = 0.0
         if self.reading.axis:
-            lower, upper = (histogram.read(sums) for histogram in POSITIONS)
+            lower, upper = (histogram.read(now.sums) for histogram in POSITIONS)
             shift = boundary_shift(lower + upper, self.reading.axis.mixture)
             moved = float((upper - lower) @ (soft_agreement(CENTRES - shift) - soft_agreement(CENTRES))) / examples
         regressed = mean + self.response * moved

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from lingdrift.drift.dimensions import DIMENSIONS
-from lingdrift.stats.sums import Counts, Mean, Sum, Terms
+from lingdrift.stats.sums import Counts, Histogram, Mean, Sum, Terms
 
 OTHER = "(other)"  # every class that the profile does not know, so that their number is bounded
 
@@ -14,6 +14,8 @@ REPEATS = Sum("repeats")  # ordered pairs of examples that are one text, and so 
 FLAGS = Counts("flag")
 PREDICTED = Counts("class")
 DRIFT = {name: Mean(Sum(f"drift:{name}"), Sum(f"n:{name}")) for name in DIMENSIONS}
+NOVELTY_EDGES = (0.5, 0.75, 0.9)
+NOVELTY = Histogram("novelty", len(NOVELTY_EDGES) + 1)
 
 P_CORRECT = Sum("p")
 P_VARIANCE = Sum("variance")  # p (1 - p)

@@ -5,17 +5,36 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
 from lingdrift.estimate import band, observed
-from lingdrift.estimate.calibration import Calibration, Predictions
+from lingdrift.estimate.calibration import STRAY, Calibration, Predictions
+from lingdrift.estimate.classes import Expectation, by_class
 from lingdrift.estimate.distribution import ReferenceDistribution
+from lingdrift.estimate.estimator import Estimate
 from lingdrift.estimate.evidence import NO_CLASS, Evidence
+from lingdrift.estimate.judges.novelty import Novelty
 from lingdrift.estimate.notes import notes
-from lingdrift.estimate.statistics import DRIFT, EXAMPLES, FLAGS, OTHER, P_CORRECT, P_VARIANCE, PREDICTED, REPEATS, TIER
+from lingdrift.estimate.posterior.confusion import ClassUsual
+from lingdrift.estimate.statistics import (
+    DRIFT,
+    EXAMPLES,
+    FLAGS,
+    NOVELTY,
+    NOVELTY_EDGES,
+    OTHER,
+    P_CORRECT,
+    P_VARIANCE,
+    PREDICTED,
+    REPEATS,
+    TIER,
+)
 from lingdrift.examples.result import Window
 from lingdrift.stats.intervals import clip
 from lingdrift.stats.sums import Mean, Sum, Sums, Terms
 
 FEWEST_EXAMPLES = 30
+MOST_WATCHED = 20
 _UNCHANGED_TEXT = 1.0  # standard deviations of one example
 _PER_UNDEFINED = 0.25  # doubt for the share of examples, beyond the usual, that have no score
 
@@ -28,7 +47,8 @@ def _mean_p(estimator: str) -> Mean:
 class Headline(NamedTuple):
     accuracy: float
     suspect: bool
-    estimates: Mapping[str, float | None]
+    estimates: Mapping[str, Estimate]  # by each live estimator that judged any example
+    situation: band.Situation
 
 
 class WindowEstimator(NamedTuple):
@@ -39,6 +59,20 @@ class WindowEstimator(NamedTuple):
     classes: Sequence[str]
     positive_class: str | None = None
 
+    @property
+    def usual_classes(self) -> Mapping[str, ClassUsual] | None:
+        """Each class on validation, if there are estimates by class."""
+        estimators = self.calibration.estimators.values() if self.calibration else ()
+        return next((estimator.classes for estimator in estimators if estimator.classes), None)
+
+    def watched(self, named: Sequence[str] = ()) -> Sequence[str]:
+        """The classes that get gauges and an alarm: those named, else the positive class, else the commonest."""
+        if known := [name for name in named if name in self.classes]:
+            return known
+        if self.positive_class:
+            return [self.positive_class]
+        return sorted(self.classes, key=lambda name: -self.normal.classes.get(name, 0.0))[:MOST_WATCHED]
+
     def terms(self, evidence: Evidence, predictions: Predictions | None = None) -> list[Terms]:
         """Each example's part in a window."""
         rows = [EXAMPLES.of() for _ in range(len(evidence))]
@@ -47,6 +81,9 @@ class WindowEstimator(NamedTuple):
         for row, chosen in zip(rows, evidence.predicted.tolist(), strict=True):
             if chosen != NO_CLASS:
                 row |= PREDICTED.of([self.classes[chosen] if chosen >= 0 else OTHER])
+        if Novelty.name in evidence.judged:
+            for row, index in zip(rows, np.digitize(evidence.judged[Novelty.name][:, 0], NOVELTY_EDGES), strict=True):
+                row |= NOVELTY.of(index)
         if self.calibration:
             predictions = predictions or self.calibration.predict(evidence)
             for row, tier, p in zip(rows, predictions.tier, predictions.headline.tolist(), strict=True):
@@ -61,34 +98,39 @@ class WindowEstimator(NamedTuple):
     def headline(self, sums: Sums) -> Headline:
         """The mean `p_correct`, moved by what each tier's estimator makes of its examples as a whole."""
         assert self.calibration is not None
-        n, sources = EXAMPLES.read(sums), self.calibration.sources
-        accuracy, suspect = P_CORRECT.read(sums) / n, False
-        estimates: dict[str, float | None] = dict.fromkeys(self.calibration.live)
+        n, sources, now = EXAMPLES.read(sums), self.calibration.sources, band.Situation(sums, self.normal)
+        accuracy, estimates = P_CORRECT.read(sums) / n, {}
         for name in self.calibration.live:
             if (mean := _mean_p(name).read(sums)) is not None:
-                estimate = self.calibration.estimators[name].estimate(sums, _mean_p(name).count(sums), mean)
-                estimates[name], suspect = estimate.accuracy, suspect or estimate.suspect
+                estimates[name] = self.calibration.estimators[name].estimate(now, _mean_p(name).count(sums), mean)
+                now.estimates[name] = estimates[name].accuracy
                 share = sum(TIER[tier].read(sums) for tier, source in sources.items() if source == name) / n
-                accuracy += share * (estimate.accuracy - mean)
+                accuracy += share * (estimates[name].accuracy - mean)
         # On very different text, a sound model can be at chance too.
-        return Headline(clip(accuracy), suspect and band.distance(sums, self.normal) < _UNCHANGED_TEXT, estimates)
+        suspect = (
+            any(each.suspect for each in estimates.values()) and band.distance(sums, self.normal) < _UNCHANGED_TEXT
+        )
+        return Headline(clip(accuracy), suspect, estimates, now)
 
-    def error(self, sums: Sums, accuracy: float) -> band.Error:
-        """Of a headline of `accuracy`."""
-        calibration, n = self.calibration, EXAMPLES.read(sums)
+    def error(self, headline: Headline) -> band.Error:
+        calibration, sums = self.calibration, headline.situation.sums
         assert calibration is not None
-        situation = band.Situation(sums, self.normal, accuracy - calibration.accuracy)
+        n = EXAMPLES.read(sums)
+        # That a stray answer is wrong is certain, so the change that it makes adds no doubt.
+        change = headline.accuracy * n / max(n - TIER[STRAY].read(sums), 1) - calibration.accuracy
         residual = down = up = 0.0
         noisiness = 1.0
         for tier, name in calibration.sources.items():
             if (share := TIER[tier].read(sums) / n) > 0:
                 estimator = calibration.estimators[name]
-                doubt, scale = estimator.doubt(situation), share * calibration.band_scale.get(tier, 1.0)
+                own = headline.estimates.get(name)
+                doubt = (own and own.doubt) or estimator.doubt(headline.situation, change)
+                scale = share * calibration.band_scale.get(tier, 1.0)
                 down, up = down + scale * doubt.down, up + scale * doubt.up
                 residual += share * calibration.residual[tier]
                 noisiness += share * estimator.window_noise
-        own = max(residual, calibration.dispersion * P_VARIANCE.read(sums) / n)
-        noise = noisiness * math.sqrt(own * (1 + REPEATS.read(sums) / n) / n + residual / calibration.rows)
+        variance = max(residual, calibration.dispersion * P_VARIANCE.read(sums) / n)
+        noise = noisiness * math.sqrt(variance * (1 + REPEATS.read(sums) / n) / n + residual / calibration.rows)
         return band.Error(
             math.hypot(noise, _PER_UNDEFINED * band.undefined_excess(sums, self.normal)), band.Doubt(down, up)
         )
@@ -104,15 +146,41 @@ class WindowEstimator(NamedTuple):
             observed_accuracy=None if right is None else clip(right),
             flags={flag: count / n for flag, count in sorted(FLAGS.read(sums).items())},
         )
-        if n < max(1, fewest):
-            return window
-        if self.calibration:
-            accuracy, window.model_suspect, estimates = self.headline(sums)
-            down, up = self.error(sums, accuracy).reach()
-            window.expected_accuracy, window.lower, window.upper = accuracy, clip(accuracy - down), clip(accuracy + up)
-            window.estimates = {k: v if _mean_p(k).count(sums) >= fewest else None for k, v in estimates.items()}
-            if right is not None:
-                expected = observed.P_OF_LABELLED.read(sums) / labelled + accuracy - P_CORRECT.read(sums) / n
-                window.bias = expected - right
-        window.notes = notes(window, sums, self.normal)
+        expectation = None
+        if n >= max(1, fewest):
+            headline = self.headline(sums) if self.calibration else None
+            if NOVELTY.read(sums).any():
+                window.novel_share = band.Situation(sums, self.normal).novel_beyond(NOVELTY_EDGES[-1], errors=0)
+            reasons: list[str] = []
+            if headline:
+                error = self.error(headline)
+                self._add_headline(window, headline, error, fewest)
+                expectation = self.expectation(headline, error) if classes else None
+                reasons = [reason for estimate in headline.estimates.values() for reason in estimate.reasons]
+            window.notes = notes(window, sums, self.normal, reasons)
+        if classes:
+            window.classes, window.macro_f1, window.observed_macro_f1 = by_class(sums, expectation)
         return window
+
+    def expectation(self, headline: Headline, error: band.Error) -> Expectation | None:
+        """What the figures by class rest on, if an estimator gives them."""
+        assert self.calibration is not None
+        sums = headline.situation.sums
+        for name, estimate in headline.estimates.items():
+            if usual := self.calibration.estimators[name].classes:
+                distinct = 1 / (1 + REPEATS.read(sums) / EXAMPLES.read(sums))
+                # The headline's doubt is over all examples, some of which may have no prediction.
+                doubt = error.shift if _mean_p(name).count(sums) == EXAMPLES.count(sums) else estimate.doubt
+                return Expectation(estimate.accuracy, estimate.strangers, doubt or error.shift, usual, distinct)
+        return None
+
+    def _add_headline(self, window: Window, headline: Headline, error: band.Error, fewest: int) -> None:
+        accuracy, sums, (down, up) = headline.accuracy, headline.situation.sums, error.reach()
+        window.expected_accuracy, window.lower, window.upper = accuracy, clip(accuracy - down), clip(accuracy + up)
+        window.model_suspect = headline.suspect
+        window.estimates |= {
+            k: own.accuracy for k, own in headline.estimates.items() if _mean_p(k).count(sums) >= fewest
+        }
+        if window.observed_accuracy is not None:
+            expected = observed.P_OF_LABELLED.read(sums) / window.labelled
+            window.bias = expected + accuracy - P_CORRECT.read(sums) / window.examples - window.observed_accuracy

@@ -92,7 +92,7 @@ def _report(profile: Profile, trials: Mapping[str, Trial], lengths: np.ndarray) 
 
 
 def _domain(name: str, trial: Trial) -> Domain:
-    window, truth = trial.window(), float(trial.rows.correct.mean())
+    window, truth = trial.window(labels=True), float(trial.rows.correct.mean())
     assert window.lower is not None and window.upper is not None
     estimates = trial.estimates(np.ones(len(trial.rows)))
     return Domain(
@@ -106,4 +106,8 @@ def _domain(name: str, trial: Trial) -> Domain:
         estimates=estimates,
         errors={estimator: estimate - truth for estimator, estimate in estimates.items()},
         notes=window.notes,
+        novel_share=window.novel_share,
+        classes=window.classes,
+        macro_f1=window.macro_f1,
+        observed_macro_f1=window.observed_macro_f1,
     )

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, Field
 
+from lingdrift.examples.result import ClassReport, Interval
 from lingdrift.stats.ranking import Bin
 
 
@@ -41,6 +42,10 @@ class Domain(BaseModel):
     estimates: dict[str, float]
     errors: dict[str, float]
     notes: list[str]
+    novel_share: float | None = None
+    classes: dict[str, ClassReport] = Field(default_factory=dict, description="Expected, and `observed`: the truth.")
+    macro_f1: Interval | None = None
+    observed_macro_f1: Interval | None = None
 
 
 class Slice(BaseModel):

@@ -7,12 +7,13 @@ from scipy import sparse
 
 from lingdrift.annotate.annotation import Floats, Ints
 from lingdrift.estimate.estimators import ESTIMATORS
-from lingdrift.estimate.evidence import Labelled
-from lingdrift.estimate.statistics import repeats
+from lingdrift.estimate.evidence import NO_CLASS, OTHER_CLASS, Labelled
+from lingdrift.estimate.observed import observed_terms
+from lingdrift.estimate.statistics import OTHER, repeats
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.examples.result import Window
 from lingdrift.stats.intervals import clip
-from lingdrift.stats.sums import Terms
+from lingdrift.stats.sums import Terms, summed
 
 HEADLINE = "headline"
 
@@ -41,13 +42,22 @@ class Trial:
         names, matrix = self._matrix
         return dict(zip(names, (matrix @ weights).tolist(), strict=True))
 
-    def window(self, chosen: Ints | None = None) -> Window:
+    def window(self, chosen: Ints | None = None, *, labels: bool = False) -> Window:
         """Of the examples at these positions, where one may come many times; by default, of all."""
         chosen = np.arange(len(self.rows)) if chosen is None else chosen
-        return self.gauge.window(self.sums(np.bincount(chosen, minlength=len(self.rows))) | repeats(chosen.tolist()))
+        sums = self.sums(np.bincount(chosen, minlength=len(self.rows))) | repeats(chosen.tolist())
+        return self.gauge.window(sums | summed(map(self._observed, chosen.tolist() if labels else ())))
+
+    def _observed(self, row: int) -> Terms:
+        classes, rows = self.gauge.classes, self.rows
+        prediction, label = (
+            None if index == NO_CLASS else OTHER if index == OTHER_CLASS else classes[index]
+            for index in (rows.evidence.predicted[row], rows.labels[row])
+        )
+        return observed_terms(float(rows.correct[row]), float(self.p[HEADLINE][row]), prediction, label, classes)
 
     def estimates(self, weights: Floats | Ints) -> dict[str, float]:
         headline = self.gauge.headline(self.sums(weights))
         means = {name: clip(float(p @ weights / weights.sum())) for name, p in self.p.items()}
-        own = {name: value for name, value in headline.estimates.items() if name in means and value is not None}
+        own = {name: estimate.accuracy for name, estimate in headline.estimates.items() if name in means}
         return means | own | {HEADLINE: headline.accuracy}

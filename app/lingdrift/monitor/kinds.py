@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from lingdrift.examples.result import Interval, Window
-from lingdrift.monitor import alarms
+from lingdrift.monitor import alarms, class_alarms
 from lingdrift.monitor.alarms import Checked, Observed, Part, Verdict
 from lingdrift.monitor.policy import Policy
 from lingdrift.profile.profile import Profile
@@ -63,7 +63,14 @@ def _language(now: Situation, firing: bool) -> Verdict:
 
 
 def _class_mix(now: Situation, firing: bool) -> Verdict:
-    return now.by_newest(now.watched, lambda part: alarms.class_mix(part.sample, part.gauge.normal, firing))
+    return now.by_newest(now.watched, lambda part: class_alarms.class_mix(part.sample, part.gauge.normal, firing))
+
+
+def _class_quality(now: Situation, firing: bool) -> Verdict:
+    def judge(part: Part) -> Verdict:
+        return class_alarms.class_quality(part.sample, part.gauge, part.gauge.watched(now.policy.watch_class), firing)
+
+    return now.by_newest(now.watched, judge)
 
 
 # Each is told whether it is firing, and is judged again when the segment's examples or labels change.
@@ -74,4 +81,5 @@ KINDS: dict[str, Callable[[Situation, bool], Verdict]] = {
     "unverified": _unverified,
     "language": _language,
     "class_mix": _class_mix,
+    "class_quality": _class_quality,
 }

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from lingdrift.errors import InputError
-from lingdrift.examples.example import describe
+from lingdrift.examples.example import Class, describe
 
 LARGEST_COUNT_WINDOW = 10_000
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -59,6 +59,9 @@ class Policy(BaseModel):
     alarm_window: WindowName = Field("last_1000", description="The window that the accuracy alarm watches.")
     threshold: float | None = Field(
         None, ge=0, le=1, description="Alarm under this accuracy. Default: validation accuracy less 5.5 points."
+    )
+    watch_class: tuple[Class, ...] = Field(
+        (), max_length=100, description="Repeat for each. Default: the positive class, or the 20 commonest."
     )
     stale_after: Duration = Field("15m", description="Traffic is stale once its newest example is this old.")
     retention: Duration = Field("7d", description="How long an id counts once and a late label finds its example.")

@@ -1,14 +1,18 @@
 """What is in a profile, and in plain words how far to trust it."""
 
 import os
+import shlex
 from datetime import datetime
 
 from pydantic import BaseModel
 
 from lingdrift.annotate.presets import PRESETS
 from lingdrift.estimate.calibration import FEWEST_ERRORS, FEWEST_ROWS, Calibration
+from lingdrift.estimate.judges.novelty import Novelty
+from lingdrift.estimate.judges.panel import Panel
 from lingdrift.estimate.judges.probe import Probe
 from lingdrift.estimate.linguistic import AMPLE_ERRORS, AMPLE_ROWS
+from lingdrift.estimate.posterior.estimator import Posterior
 from lingdrift.estimate.second_opinion import SecondOpinion
 from lingdrift.profile.profile import Manifest, Profile, Training, Validation
 from lingdrift.profile.recipe import Recipe
@@ -55,7 +59,7 @@ def inspect(profile: Profile | str | os.PathLike[str]) -> Summary:
         estimators=calibration.tiers if calibration else [],
         auc=calibration.auc if calibration else {},
         trust=[*trust, caveat] if (caveat := PRESETS[manifest.recipe.preset].caveat) else trust,
-        warnings=_warnings(manifest, Probe.name in profile.judges),
+        warnings=_warnings(manifest, profile.judges),
     )
 
 
@@ -65,9 +69,10 @@ def _trust(calibration: Calibration) -> list[str]:
         f"Validation accuracy is {calibration.accuracy:.1%} on {calibration.rows:,} rows, give or take "
         f"{50 * (upper - lower):.1f} points. Every estimate starts from that."
     ]
-    if "second_opinion" in calibration.tiers:
+    best = next((tier for tier in ("posterior", "second_opinion") if tier in calibration.tiers), None)
+    if best and _judges_help(calibration):
         lines.append(
-            f"Send predictions with your traffic: the second opinion then {_ranks(calibration, 'second_opinion')}, "
+            f"Send predictions with your traffic: the estimate then {_ranks(calibration, best)}, "
             "and notices a model that breaks on unchanged text."
         )
     elif "cbpe" in calibration.tiers:
@@ -79,8 +84,15 @@ def _trust(calibration: Calibration) -> list[str]:
     if calibration.band_domains:
         lines.append(f"The band is fitted to {calibration.band_domains} labelled set(s) from your other domains.")
     else:
-        lines.append("The band's width under drift comes from sentiment tasks. `calibrate --domain` fits it to yours.")
+        tasks = "public tasks of ten kinds" if best == "posterior" else "sentiment tasks"
+        lines.append(f"The band's width under drift comes from {tasks}. `calibrate --domain` fits it to yours.")
     return lines
+
+
+def _judges_help(calibration: Calibration) -> bool:
+    if isinstance(posterior := calibration.estimators.get("posterior"), Posterior):
+        return posterior.trust >= 0.5
+    return "second_opinion" in calibration.tiers
 
 
 def _ranks(calibration: Calibration, name: str) -> str:
@@ -91,7 +103,7 @@ def _ranks(calibration: Calibration, name: str) -> str:
     return f"picks out single errors {how} (AUC {auc:.2f})"
 
 
-def _warnings(manifest: Manifest, has_probe: bool) -> list[str]:
+def _warnings(manifest: Manifest, judges: Panel) -> list[str]:
     validation, calibration = manifest.validation, manifest.calibration
     size = f"{validation.labelled:,} labelled rows and {validation.errors:,.0f} errors"
     warnings = []
@@ -102,6 +114,13 @@ def _warnings(manifest: Manifest, has_probe: bool) -> list[str]:
         )
     if 0 < validation.labelled < validation.rows:
         warnings.append(f"{validation.rows - validation.labelled:,} validation rows lack a label or a prediction.")
+    if Novelty.name not in judges:
+        warnings.append(
+            "This profile was built by an earlier release, and keeps that release's estimator, whose band is too "
+            "narrow on tasks other than sentiment. It has no novelty and no expected figures by class. To upgrade, run "
+            "`lingdrift build` again with the same files and --out; the service keeps its history and labels."
+        )
+    warnings += _decisions(manifest)
     if calibration is None:
         warnings.append(
             f"No accuracy estimate: {f'validation has {size}' if validation.rows else 'there is no validation set'}. "
@@ -114,8 +133,8 @@ def _warnings(manifest: Manifest, has_probe: bool) -> list[str]:
             f'Validation has only {size}, so the fit is shrunk towards "no drop" and may understate a fall. '
             f"{AMPLE_ROWS} rows with {AMPLE_ERRORS} errors are enough."
         )
-    if "second_opinion" not in calibration.tiers:
-        if not has_probe:
+    if not _judges_help(calibration):
+        if Probe.name not in judges:
             cause = "the training rows have no labels to fit a probe on"
         elif not isinstance(opinion := calibration.estimators.get("second_opinion"), SecondOpinion):
             cause = "validation has too few predictions of the training classes"
@@ -126,7 +145,27 @@ def _warnings(manifest: Manifest, has_probe: bool) -> list[str]:
             )
         fallback = "the model's own confidence" if "cbpe" in calibration.tiers else "the drift scores"
         warnings.append(
-            f"No second opinion: {cause}. The headline falls back on {fallback}, with a wider band. It cannot see "
+            f"No second opinion: {cause}. The headline rests mostly on {fallback}, with a wider band. It cannot see "
             "a model that breaks on unchanged text (swapped classes, a constant answer) or is confidently wrong."
+        )
+    return warnings
+
+
+def _decisions(manifest: Manifest) -> list[str]:
+    validation, threshold, warnings = manifest.validation, manifest.recipe.decision_threshold, []
+    if validation.overruled:
+        rule = "the most probable class" if threshold is None else f"what a threshold of {threshold:g} gives"
+        remedy = "Send `prediction` with your traffic, or it will be judged on decisions that the model never made."
+        if validation.implied_threshold:
+            name, implied = validation.implied_threshold
+            flags = f"--positive-class {shlex.quote(name)} --decision-threshold {implied:.4g}"
+            remedy = f"They fit a threshold. If your traffic sends only probabilities, build with {flags}."
+        warnings.append(f"{validation.overruled:,} of validation's predictions are not {rule}. {remedy}")
+    accuracy, commonest = validation.accuracy, validation.commonest_share
+    if accuracy is not None and commonest is not None and wilson(accuracy, validation.labelled)[0] <= commonest:
+        watch = f"recall and precision of {manifest.recipe.positive_class}" if manifest.recipe.positive_class else None
+        warnings.append(
+            f"The model ({accuracy:.1%}) does not clearly beat always answering the commonest class ({commonest:.1%}), "
+            f"so accuracy says little. Watch the {watch or 'rare class, by building with --positive-class'}."
         )
     return warnings

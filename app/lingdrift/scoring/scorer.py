@@ -12,8 +12,9 @@ from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.options import Runtime
 from lingdrift.drift.baselines import FINE_TUNED
 from lingdrift.drift.causes import Marks
-from lingdrift.estimate.evidence import OTHER_CLASS, Evidence
+from lingdrift.estimate.evidence import Evidence
 from lingdrift.estimate.judges.judge import Vectors
+from lingdrift.estimate.judges.novelty import Novelty
 from lingdrift.estimate.observed import observed_terms
 from lingdrift.estimate.statistics import FLAGS, P_CORRECT, REPEATS, WORDS
 from lingdrift.examples.example import Example, ExampleLike
@@ -101,15 +102,17 @@ class Scorer:
         calibration = manifest.calibration
         predictions = calibration.predict(evidence, [FINE_TUNED]) if calibration else None
         rows = self.profile.gauge.terms(evidence, predictions)
-        scored = []
+        scored, strays = [], evidence.strays
         for index, (example, measurement, terms) in enumerate(zip(examples, measurements, rows, strict=True)):
             result = self._result(example, measurement)
-            if evidence.predicted[index] == OTHER_CLASS and manifest.classes:
+            if Novelty.name in evidence.judged:
+                result.novelty = float(evidence.judged[Novelty.name][index, 0])
+            if strays[index]:
                 result.flags.append(Flag.UNKNOWN_CLASS.value)
             rank = None
             if predictions:
                 rank = result.p_correct = P_CORRECT.read(terms)
-                result.estimator = predictions.tier[index]
+                result.estimator, result.likely_class = predictions.tier[index], predictions.likely[index]
                 by_embedding = predictions.by_estimator.get(FINE_TUNED)
                 if result.estimator == "linguistic" and by_embedding and not math.isnan(by_embedding.p[index]):
                     rank = float(by_embedding.p[index])
@@ -138,6 +141,7 @@ class Scorer:
             percentile=dict.fromkeys(measurement.drift) | {k: normal.drift[k].percentile(v) for k, v in known.items()},
             p_correct=None,
             estimator=None,
+            prediction=example.prediction,
             flags=measurement.flags + [Flag.OUT_OF_RANGE.value] * outside,
             baselines=measurement.baselines if example.baselines else None,
             explanation=explain(example, measurement.terms, normal) if example.explain else None,

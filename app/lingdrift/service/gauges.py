@@ -2,13 +2,16 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from lingdrift.errors import StoreError
+from lingdrift.examples.example import ALL
+from lingdrift.examples.result import ClassReport, Interval
 from lingdrift.ingest.engine import Engine
 from lingdrift.monitor.reports import LiveWindow, Status
 
+_MEASURES = ("precision", "recall", "f1")
 _HELP = {
     "expected_accuracy_ratio": "The headline estimate of accuracy.",
     "expected_accuracy_lower_ratio": "The lower end of its 90% band.",
@@ -22,6 +25,23 @@ _HELP = {
     "window_random_labels": "Random labels that count for the window.",
     "estimator_bias_ratio": "Expected less observed accuracy, on the labelled examples.",
     "estimator_accuracy_ratio": "Each estimator's own figure.",
+    "expected_macro_f1_ratio": "Expected macro F1, in the alarm's window.",
+    "expected_macro_f1_lower_ratio": "The lower end of its 90% interval.",
+    "expected_macro_f1_upper_ratio": "The upper end of its 90% interval.",
+    "observed_macro_f1_ratio": "Macro F1 on the labelled examples.",
+    **{
+        f"{kind}_{measure}{end}_ratio": f"{said} a watched class's {kind} {measure}, in the alarm's window."
+        for measure in _MEASURES
+        for kind, end, said in (
+            ("expected", "", "The value of"),
+            ("expected", "_lower", "The lower end of the 90% interval for"),
+            ("expected", "_upper", "The upper end of the 90% interval for"),
+            ("observed", "", "The value of"),
+        )
+    },
+    "class_predictions": "Examples in the alarm's window that were predicted to be of a watched class.",
+    "confused_ratio": "The share of a watched class's predictions that are expected to be of its commonest confusion.",
+    "novel_ratio": "The share of the window, beyond the usual, that is unlike anything in training.",
     "drift_score": "The mean drift score.",
     "flagged_ratio": "The share of examples with each flag.",
     "model_suspect": "1 if the predictions look like those of a broken model.",
@@ -41,6 +61,7 @@ _HELP = {
     "queue_oldest_age_seconds": "How long the first queued example has waited.",
 }
 _Sample = tuple[str, Mapping[str, str], float | None]
+_CLASSES_BY_SEGMENT = 2
 FRESH_SECONDS = 0.4  # of CPU, in one scrape
 _LONGEST_SECONDS = 4.0  # for segments that have never been judged; Prometheus gives up after 10
 
@@ -74,8 +95,10 @@ class StoreGauges:
         yield "queue_bytes", {}, depth.size
         yield "queue_set_aside", {}, depth.set_aside
         yield "queue_oldest_age_seconds", {}, max(0.0, self._engine.clock() - depth.oldest) if depth.oldest else 0
+        watched = {m.profile.name: m.profile.gauge.watched(m.policy.watch_class) for m in self._engine.monitors()}
         for status in self._statuses():
             yield from _status_samples(status)
+            yield from _class_samples(status, watched.get(status.profile, ()))
 
     def _statuses(self) -> Iterator[Status]:
         """The totals are always read now. Segments are too, until time runs out; the rest are as last judged."""
@@ -103,16 +126,38 @@ def _status_samples(status: Status) -> Iterator[_Sample]:
         yield from _window_samples(window, labels | {"window": name})
 
 
+def _class_samples(status: Status, watched: Sequence[str]) -> Iterator[_Sample]:
+    """For the alarm's window alone, and with several classes for the total alone, to bound the series."""
+    window = status.windows[status.alarm_window]
+    labels = {"profile": status.profile, "segment": status.segment, "window": status.alarm_window}
+    yield from _interval_samples("expected_macro_f1", labels, window.macro_f1)
+    yield "observed_macro_f1_ratio", labels, window.observed_macro_f1 and window.observed_macro_f1.value
+    for name in watched if status.segment == ALL or len(watched) <= _CLASSES_BY_SEGMENT else ():
+        own, report = labels | {"class": name}, window.classes.get(name) or ClassReport(predicted=0)
+        yield "class_predictions", own, report.predicted
+        for measure in _MEASURES:
+            yield from _interval_samples(f"expected_{measure}", own, getattr(report, measure))
+            if observed := getattr(report.observed, measure, None):
+                yield f"observed_{measure}_ratio", own, observed.value
+        for other, share in list(report.confused_with.items())[:1]:
+            yield "confused_ratio", own | {"true_class": other}, share
+
+
+def _interval_samples(name: str, labels: Mapping[str, str], interval: Interval | None) -> Iterator[_Sample]:
+    if interval:
+        yield f"{name}_ratio", labels, interval.value
+        yield f"{name}_lower_ratio", labels, interval.lower
+        yield f"{name}_upper_ratio", labels, interval.upper
+
+
 def _window_samples(window: LiveWindow, labels: dict[str, str]) -> Iterator[_Sample]:
     yield "expected_accuracy_ratio", labels, window.expected_accuracy
     yield "expected_accuracy_lower_ratio", labels, window.lower
     yield "expected_accuracy_upper_ratio", labels, window.upper
     yield "observed_accuracy_ratio", labels, window.observed_accuracy
     yield "corrected_accuracy_ratio", labels, window.corrected.value if window.corrected else None
-    if window.combined:
-        yield "combined_accuracy_ratio", labels, window.combined.value
-        yield "combined_accuracy_lower_ratio", labels, window.combined.lower
-        yield "combined_accuracy_upper_ratio", labels, window.combined.upper
+    yield from _interval_samples("combined_accuracy", labels, window.combined)
+    yield "novel_ratio", labels, window.novel_share
     yield "labels_wanted", labels, window.labels_wanted
     yield "window_random_labels", labels, window.random_labels
     yield "estimator_bias_ratio", labels, window.bias

@@ -115,6 +115,9 @@ class Confusion:
     def of(self, predicted: str, true: str, weight: float = 1.0) -> Terms:
         return {f"{self.prefix}:{predicted}\t{true}": weight}
 
+    def cell(self, sums: Sums, predicted: str, true: str) -> float:
+        return sums.get(f"{self.prefix}:{predicted}\t{true}", 0.0)
+
     def read(self, sums: Sums) -> dict[tuple[str, str], float]:
         cells = ((cell.partition("\t"), weight) for cell, weight in Counts(self.prefix).read(sums).items())
         return {(predicted, true): weight for (predicted, _, true), weight in cells}

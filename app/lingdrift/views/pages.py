@@ -5,7 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from lingdrift.evaluate.findings import Backtest
-from lingdrift.views.report import Story
+from lingdrift.views.report import Report
 from lingdrift.views.tables import backtest_tables, backtest_verdict
 
 STATIC = Path(__file__).parent / "static"
@@ -20,8 +20,8 @@ def live_page() -> str:
     return _templates.get_template("live.html").render(data=None)
 
 
-def report_page(story: Story) -> str:
-    return _templates.get_template("report.html").render(data=story.model_dump(mode="json"), story=story)
+def report_page(report: Report) -> str:
+    return _templates.get_template("report.html").render(data=report.model_dump(mode="json"), report=report)
 
 
 def backtest_page(backtest: Backtest) -> str:

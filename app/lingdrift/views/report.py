@@ -56,6 +56,3 @@ def report_on(profile: Profile, source: str, rows: int, batch: Iterable[Scored],
         history=rolling(profile.gauge, buckets, size),
         explanation=explain_window(profile, total.sums, list(kept.values()), texts=keep_text),
     )
-
-
-Story, tell = Report, report_on

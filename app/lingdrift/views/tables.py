@@ -3,8 +3,10 @@
 from pathlib import PurePath
 
 from lingdrift.evaluate.findings import Backtest, Difference
+from lingdrift.examples.result import Interval
 
 TextTable = tuple[str, list[str], list[list[str]]]
+_CLASSES_SHOWN = 10
 
 
 def _number(value: float | None, spec: str, scale: float = 1) -> str:
@@ -16,6 +18,26 @@ def _difference(difference: Difference | None, spec: str, scale: float) -> str:
         return ""
     low, high = (format(scale * end, spec) for end in difference.interval)
     return f"{scale * difference.value:{spec}} [{low}, {high}]{' *' if difference.real else '  '}"
+
+
+def _beside_truth(expected: Interval | None, truth: Interval | None) -> list[str]:
+    interval = f"{expected.value:.0%} ({expected.lower:.0%} to {expected.upper:.0%})" if expected else "-"
+    return [f"{truth.value:.0%}" if truth else "-", interval]
+
+
+def _class_table(backtest: Backtest, names: list[str]) -> list[TextTable]:
+    rows = []
+    for name, domain in zip(names, backtest.domains, strict=True):
+        known = [(each, report, report.observed) for each, report in domain.classes.items() if report.observed]
+        for each, report, truth in known[:_CLASSES_SHOWN]:
+            pairs = ((report.precision, truth.precision), (report.recall, truth.recall), (report.f1, truth.f1))
+            figures = [cell for pair in pairs for cell in _beside_truth(*pair)]
+            rows.append([f"{name}: {each}", f"{report.predicted:,}", *figures, next(iter(truth.confused_with), "")])
+        if known:
+            rows.append([f"{name}: macro", *[""] * 5, *_beside_truth(domain.macro_f1, domain.observed_macro_f1), ""])
+    measures = [f"{kind} {measure}" for measure in ("precision", "recall", "F1") for kind in ("true", "expected")]
+    title = f"By class (of many, the {_CLASSES_SHOWN} most often predicted)"
+    return [(title, ["class", "predicted", *measures, "most often really"], rows)] if rows else []
 
 
 def backtest_tables(backtest: Backtest) -> list[TextTable]:
@@ -67,6 +89,7 @@ def backtest_tables(backtest: Backtest) -> list[TextTable]:
     errors = [f"{name} error" for name in ("headline", *others)]
     return [
         ("By file", ["file", "rows", "true", "expected", "90% band", "holds", *errors], files),
+        *_class_table(backtest, names),
         (
             "Estimating accuracy, in points",
             ["estimator", "RMSE", "bias", '% of "no drop"', "RMSE less the headline's"],

@@ -1,0 +1,141 @@
+"""The posterior as an estimator: what it adds up over a window, and how it reads those sums."""
+
+import math
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from lingdrift.annotate.annotation import Floats
+from lingdrift.estimate.band import Allowance, Doubt, Situation
+from lingdrift.estimate.estimator import Assessment, Estimate, Estimator
+from lingdrift.estimate.evidence import Evidence, Labelled
+from lingdrift.estimate.judges.judge import Judge
+from lingdrift.estimate.judges.neighbours import Neighbours
+from lingdrift.estimate.judges.novelty import Novelty
+from lingdrift.estimate.judges.probe import Probe, SentenceProbe
+from lingdrift.estimate.posterior.confusion import CLAIMED, ClassUsual, class_terms, fit_usual, new_mix_change
+from lingdrift.estimate.posterior.headline import CONSTANTS, Constants, Discounts, Doubts, Signals
+from lingdrift.estimate.posterior.model import Beliefs, ClassPosterior
+from lingdrift.estimate.second_opinion import SecondOpinion
+from lingdrift.stats.intervals import clip
+from lingdrift.stats.sums import Sum
+
+BACKING = Sum("backing")  # the judges' own belief in the predicted class
+DISCORD = Sum("discord")
+_SECOND_OPINION = 0.7  # its part in a two-class estimate, for it alone tells a slide of the scores from a new mix
+_UNJUDGED = Allowance(0.02, 0.75, 0.3, 0.12)  # where the judges are no help
+
+
+class Posterior(Estimator):
+    tag: ClassVar[str] = "posterior"
+    judges: ClassVar[tuple[type[Judge], ...]] = (Probe, SentenceProbe, Neighbours)
+    window_noise: ClassVar[float] = 0.05
+
+    model: ClassPosterior
+    accuracy: float
+    backing: float
+    discord: float
+    discord_deviation: float
+    trust: float  # in the judges, from 0 to 1
+    second_opinion: float  # its part in a window's estimate
+    usual: dict[str, ClassUsual]  # in the order of the profile's classes
+    constants: Constants = Field(CONSTANTS, exclude=True)
+
+    @classmethod
+    def fit(cls, validation: Labelled) -> Self | None:
+        rows = validation[validation.evidence.predicted >= 0]
+        evidence, count = rows.evidence, len(rows.evidence.classes)
+        if Novelty.name not in evidence.judged or count < 2 or not rows.fittable:
+            return None
+        model = ClassPosterior.fit(rows, [judge.name for judge in cls.judges])
+        beliefs = model(evidence)
+        accuracy, backing = rows.correct.mean(), _of_predicted(beliefs.of_judges, evidence).mean()
+        # What the judges would make of a model that gave the same answers in another order.
+        chance = np.bincount(evidence.predicted, minlength=count) @ beliefs.of_judges.mean(0) / len(rows)
+        seen = (backing - chance) / max(accuracy - chance, 0.01)
+        opinion = SecondOpinion.fit(rows) if count == 2 else None
+        return cls(
+            model=model,
+            accuracy=accuracy,
+            backing=backing,
+            discord=beliefs.discord.mean(),
+            discord_deviation=beliefs.discord.std(),
+            trust=_ramp(seen, 0.2, 0.7),
+            second_opinion=_SECOND_OPINION * _ramp(opinion.correlation, 0.15, 0.4) if opinion else 0.0,
+            usual=fit_usual(validation, model(validation.evidence)),
+        )
+
+    def predict(self, evidence: Evidence) -> Floats:
+        return _of_predicted(self.model(evidence).known, evidence)
+
+    def assess(self, evidence: Evidence) -> Assessment:
+        beliefs = self.model(evidence)
+        rows = class_terms(evidence, beliefs)
+        BACKING.write(rows, _of_predicted(beliefs.of_judges, evidence))
+        DISCORD.write(rows, np.where(evidence.predicted >= 0, beliefs.discord, np.nan))
+        return Assessment(_of_predicted(beliefs.known, evidence), rows, self._likely(evidence, beliefs))
+
+    def estimate(self, now: Situation, examples: int, mean: float) -> Estimate:
+        signals = self.signals(now, examples, mean)
+        own = self.constants.doubt(signals)
+        unjudged = _UNJUDGED.doubt(now, signals.start - self.accuracy)
+        doubt = Doubt(
+            *(self.trust * a + (1 - self.trust) * math.hypot(a, b) for a, b in zip(own, unjudged, strict=True))
+        )
+        strangers = self.constants.discounts.strangers * signals.discounts.strangers
+        return Estimate(self.constants.accuracy(signals), doubt, reasons=_reasons(signals), strangers=strangers)
+
+    def signals(self, now: Situation, examples: int, mean: float) -> Signals:
+        # Were the model's answers replaced by chance ones, accuracy and the judges' backing would fall in step.
+        chance = 1 / len(self.usual)
+        slope = (self.accuracy - chance) / (self.backing - chance) if self.trust and self.backing > chance else 0.0
+        by_backing = self.accuracy + min(2.0, slope) * (BACKING.read(now.sums) / examples - self.backing)
+        own = mean + self.trust * (by_backing - mean)
+        opinion = now.estimates.get("second_opinion")
+        weight = 1.0 if opinion is None else 1 - self.second_opinion
+        error = math.sqrt(1 / examples + 1 / now.normal.examples)
+        discord = max(0.0, DISCORD.read(now.sums) / examples - self.discord - error * self.discord_deviation)
+        abroad, two = now.novel_beyond(0.5), len(self.usual) == 2
+        strangers = 0.0 if two else (novel := now.novel_beyond(0.75)) * (1 - novel)
+        claimed = {name: CLAIMED[name].read(now.sums) / examples for name in self.usual}
+        mix = sum(abs(claimed[name] - usual.claimed) for name, usual in self.usual.items()) / 2
+        return Signals(
+            usual=self.accuracy,
+            start=weight * own + (1 - weight) * (opinion or 0.0),
+            weight=weight,
+            discounts=Discounts(max(0.0, self.accuracy - own) * abroad, strangers, discord),
+            doubts=Doubts(abroad * two, abroad * (not two), strangers, discord, 0.0, mix * abroad),
+            new_mix=new_mix_change(now.sums, self.usual) if two else 0.0,
+        )
+
+    @property
+    def classes(self) -> dict[str, ClassUsual]:
+        return self.usual
+
+    def _likely(self, evidence: Evidence, beliefs: Beliefs) -> list[str | None]:
+        """Without judges, text alone says nothing."""
+        said = (evidence.predicted >= 0) | bool(self.model.judges)
+        return [
+            evidence.classes[at] if known else None for at, known in zip(beliefs.known.argmax(1), said, strict=True)
+        ]
+
+
+def _of_predicted(beliefs: Floats, evidence: Evidence) -> Floats:
+    own = beliefs[np.arange(len(evidence)), evidence.predicted.clip(min=0)]
+    return np.where(evidence.predicted >= 0, own, np.nan)
+
+
+def _ramp(value: float, start: float, end: float) -> float:
+    return clip(float(value - start) / (end - start))
+
+
+def _reasons(signals: Signals) -> list[str]:
+    doubts = signals.doubts
+    found = {
+        "much of the text is from another domain than training": doubts.abroad_of_two + doubts.abroad_of_more > 0.6,
+        "some of the text may be of classes that training lacked": doubts.strangers > 0.12,
+        "the classifiers that check the model disagree with each other more than usual": doubts.discord > 0.05,
+        "the mix of classes seems to have changed": abs(signals.new_mix) > 0.04 or doubts.mix_abroad > 0.2,
+    }
+    return [reason for reason, holds in found.items() if holds]

@@ -1,0 +1,137 @@
+"""P(true class | evidence) for one example.
+
+Over the known classes it is a softmax of the model's log-probabilities and each judge's scores, weighted as validation
+shows best, so a weak judge merely gets a small weight. There is one such pool for each amount that an example may say
+of the model's output. "None of the known classes" takes a share that rises with the example's novelty.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.special import logit, softmax
+
+from lingdrift.annotate.annotation import Bools, Floats, Ints
+from lingdrift.estimate.evidence import Evidence, Labelled
+from lingdrift.estimate.judges.novelty import Novelty
+from lingdrift.stats.softmax import Pool
+
+Level = Literal["prediction", "confidence", "probabilities"]
+LEVELS: tuple[Level, ...] = ("prediction", "confidence", "probabilities")  # from the least evidence up
+_LEAST_PROBABILITY = 1e-4
+_UNKNOWN_SHARE = 0.1  # of validation's errors, taken to be texts of no known class
+_UNKNOWN_SHAPE = 0.15  # 1 - novelty is Beta(0.15, 1) for such texts, which is an AUC of 0.87
+_MOST_NOVEL = 0.9975  # beyond this, a text is as likely to be a known class in a new style
+
+
+class Beliefs(NamedTuple):
+    """Rows are examples, and columns the profile's classes."""
+
+    known: Floats  # from all the evidence. A row adds up to 1 less `unknown`
+    unknown: Floats
+    of_judges: Floats  # from the text alone. A row adds up to 1
+    discord: Floats  # total variation between the first judge's belief and the others'
+
+
+class Reading(BaseModel):
+    """Of the model's output at one level, together with the judges."""
+
+    pool: Pool
+    bonus: float = 0.0  # for the predicted class's logit; it makes validation's mean its accuracy
+
+
+class ClassPosterior(BaseModel):
+    judges: list[str]
+    readings: dict[Level, Reading]
+    together: Pool  # the judges without the model
+    apart: tuple[Pool, Pool] | None  # the first judge, and the others
+    unknown_prior: float
+
+    @classmethod
+    def fit(cls, rows: Labelled, judges: Sequence[str]) -> Self:
+        """Every row has a prediction of a known class."""
+        evidence, count = rows.evidence, rows.evidence.probabilities.shape[1]
+        # `correct` overrules a label, and alone it speaks only of the predicted class.
+        labelled = (rows.labels >= 0) & (rows.correct == (rows.labels == evidence.predicted))
+        classes, truth = np.where(labelled, rows.labels, evidence.predicted), np.where(labelled, 1.0, rows.correct)
+        names = [name for name in judges if name in evidence.judged and evidence.judged[name].shape[1] > 1]
+        scores = _judges_scores(evidence, names)
+        fitted = cls(
+            judges=names,
+            readings={},
+            together=Pool.fit(scores, classes, truth),
+            apart=None,
+            # Two classes are nearly always "this" and "not this", which leaves no room for a third.
+            unknown_prior=_UNKNOWN_SHARE * (1 - rows.correct.mean()) * (count > 2),
+        )
+        if len(names) > 1:
+            fitted.apart = (Pool.fit(scores[..., :1], classes, truth), Pool.fit(scores[..., 1:], classes, truth))
+        known = 1 - fitted._unknown(evidence)
+        for level in LEVELS:
+            if rows[own := _has(evidence, level)].fittable:
+                x = np.concatenate([_model_scores(evidence[own], level), scores[own]], axis=-1)
+                pool = Pool.fit(x, classes[own], truth[own])
+                bonus = _bonus(pool.logits(x), evidence.predicted[own], known[own], rows.correct[own].mean())
+                fitted.readings[level] = Reading(pool=pool, bonus=bonus)
+        return fitted
+
+    def __call__(self, evidence: Evidence) -> Beliefs:
+        scores = _judges_scores(evidence, self.judges)
+        of_judges = self.together(scores)
+        known, left = of_judges.copy(), np.ones(len(evidence), bool)
+        for level in reversed(LEVELS):
+            if (reading := self.readings.get(level)) and (own := left & _has(evidence, level)).any():
+                logits = reading.pool.logits(np.concatenate([_model_scores(evidence[own], level), scores[own]], -1))
+                logits[np.arange(len(logits)), evidence.predicted[own]] += reading.bonus
+                known[own], left[own] = softmax(logits, axis=1), False
+        discord = np.zeros(len(evidence))
+        if self.apart:
+            discord = np.abs(self.apart[0](scores[..., :1]) - self.apart[1](scores[..., 1:])).sum(1) / 2
+        unknown = self._unknown(evidence)
+        return Beliefs(known * (1 - unknown[:, None]), unknown, of_judges, discord)
+
+    def _unknown(self, evidence: Evidence) -> Floats:
+        familiarity = 1 - evidence.judged[Novelty.name][:, 0].clip(max=_MOST_NOVEL)
+        odds = self.unknown_prior / (1 - self.unknown_prior) * _UNKNOWN_SHAPE * familiarity ** (_UNKNOWN_SHAPE - 1)
+        unknown: Floats = odds / (1 + odds)
+        return unknown
+
+
+def _has(evidence: Evidence, level: Level) -> Bools:
+    present: Bools = evidence.predicted >= 0
+    if level == "prediction":
+        return present
+    return present & ~np.isnan(evidence.confidence if level == "confidence" else evidence.probabilities[:, 0])
+
+
+def _model_scores(evidence: Evidence, level: Level) -> Floats:
+    """(examples, classes, sources)"""
+    if level == "probabilities":
+        return np.log(evidence.probabilities.clip(min=_LEAST_PROBABILITY))[..., None]
+    chosen = (np.arange(evidence.probabilities.shape[1]) == evidence.predicted[:, None]) * 1.0
+    if level == "prediction":
+        return chosen[..., None]
+    sureness = logit(evidence.confidence.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+    return np.stack([chosen, -chosen, chosen * sureness[:, None]], axis=-1)  # a pool has no negative weight
+
+
+def _judges_scores(evidence: Evidence, names: Sequence[str]) -> Floats:
+    """(examples, classes, judges). A class that training lacked gets the judge's mean score."""
+    scores = np.empty((*evidence.probabilities.shape, len(names)))
+    for index, name in enumerate(names):
+        own = evidence.judged[name]
+        scores[..., index] = own.mean(1, keepdims=True)
+        scores[:, : own.shape[1], index] = own
+    return scores
+
+
+def _bonus(logits: Floats, predicted: Ints, known: Floats, accuracy: float) -> float:
+    from scipy.optimize import brentq
+
+    own = softmax(logits, axis=1)[np.arange(len(logits)), predicted].clip(1e-9, 1 - 1e-9)
+
+    def excess(bonus: float) -> float:
+        return float((known / (1 + (1 - own) / own * np.exp(-bonus))).mean() - accuracy)
+
+    return float(brentq(excess, -30, 30)) if excess(30) > 0 else 0.0

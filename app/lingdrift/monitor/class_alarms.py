@@ -1,0 +1,109 @@
+"""The alarms that look at one class at a time, since a rare class can vanish without moving accuracy."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from scipy.special import bdtr, chdtrc
+
+from lingdrift.estimate.band import mix_change
+from lingdrift.estimate.distribution import ReferenceDistribution
+from lingdrift.estimate.posterior.confusion import CLAIMED, EXPECTED, ClassUsual, Margins, margins_of
+from lingdrift.estimate.statistics import OTHER, PREDICTED
+from lingdrift.estimate.window import WindowEstimator
+from lingdrift.monitor.alarms import Sample, Verdict
+
+FEWEST_PREDICTIONS = 100
+_FEWEST_OF_A_CLASS = 10  # expected examples, in the window and on validation
+# The figures are sums of probabilities, which vary about half as much as counts of right and wrong would.
+_DISPERSION = 0.5
+_CLASSES_NAMED = 3
+
+
+class _Bar(NamedTuple):
+    """How large a change must be, and how sure."""
+
+    size: float
+    sureness: float
+
+
+QUALITY_FIRES, QUALITY_CLEARS = _Bar(0.25, 4.5), _Bar(0.15, 2.5)  # the part of its usual value lost; standard errors
+SHARE_FIRES, SHARE_CLEARS = _Bar(1.5, 1e-6), _Bar(1.25, 1e-3)  # times as common or as rare; the chance of that
+MIX_FIRES, MIX_CLEARS = _Bar(0.1, 1e-6), _Bar(0.05, 1.0)  # total variation; the chance of that
+
+
+class _Fall(NamedTuple):
+    errors: float  # standard errors
+    name: str
+    measure: str
+    now: float
+    usual: float
+
+
+def class_quality(sample: Sample, gauge: WindowEstimator, watched: Sequence[str], firing: bool) -> Verdict:
+    if (usual := gauge.usual_classes) is None:
+        return Verdict(None, "This profile has no estimates by class.")
+    margins = margins_of(EXPECTED.read(sample.distinct))
+    if (total := sum(PREDICTED.read(sample.distinct).values())) < FEWEST_PREDICTIONS:
+        return _too_few(total)
+    falls = [
+        fall
+        for name in watched
+        if name in usual
+        for fall in _falls(name, margins.get(name, Margins(0, 0, 0)), CLAIMED[name].read(sample.distinct), usual[name])
+    ]
+    if not falls:
+        return Verdict(None, f"No watched class has the {_FEWEST_OF_A_CLASS} examples needed.")
+    bar = QUALITY_CLEARS if firing else QUALITY_FIRES
+    found = sorted((f for f in falls if f.errors > bar.sureness and f.now < (1 - bar.size) * f.usual), reverse=True)
+    if not found:
+        return Verdict(False, "No watched class's expected recall or precision has fallen beyond chance.")
+    said = [f"the {f.measure} of {f.name} is about {f.now:.0%}, against {f.usual:.0%}" for f in found[:_CLASSES_NAMED]]
+    more = f"; and {len(found) - len(said)} more" * (len(found) > len(said))
+    return Verdict(True, f"Against validation, {'; '.join(said)}{more}.")
+
+
+def _falls(name: str, now: Margins, claimed: float, usual: ClassUsual) -> Iterator[_Fall]:
+    before = usual.margins
+    # A model that gives a class no probability at all also persuades the posterior, but not the judges.
+    true = max(now.true, claimed * usual.share / usual.claimed if usual.claimed else 0.0)
+    for measure, count, earlier in (("recall", true, before.true), ("precision", now.predicted, before.predicted)):
+        if min(count, earlier) >= _FEWEST_OF_A_CLASS:
+            pooled = (now.right + before.right + 2) / (count + earlier + 4)
+            error = math.sqrt(_DISPERSION * pooled * (1 - pooled) * (1 / count + 1 / earlier))
+            value, was = now.right / count, before.right / earlier
+            yield _Fall((was - value) / error, name, measure, value, was)
+
+
+def class_mix(sample: Sample, normal: ReferenceDistribution, firing: bool) -> Verdict:
+    """Either one class's share has changed by a large factor, or many have changed a little."""
+    counts = PREDICTED.read(sample.distinct)
+    total, before = sum(counts.values()), normal.predictions
+    if not normal.classes:
+        return Verdict(None, "Validation had no predictions to compare with.")
+    if total < FEWEST_PREDICTIONS:
+        return _too_few(total)
+    shares = {name: (counts.get(name, 0) / total, normal.classes.get(name, 0.0)) for name in {*counts, *normal.classes}}
+    chances = {name: len(shares) * _chance(a * total, total, b * before, before) for name, (a, b) in shares.items()}
+    one, all_ = (SHARE_CLEARS, MIX_CLEARS) if firing else (SHARE_FIRES, MIX_FIRES)
+    changed = [
+        name for name, pair in shares.items() if max(pair) > one.size * min(pair) and chances[name] < one.sureness
+    ]
+    statistic = sum((a - b) ** 2 / ((a * total + b * before) / (total + before)) for a, b in shares.values() if a + b)
+    chance = chdtrc(max(1, len(shares) - 1), statistic / (1 / total + 1 / before))
+    fires = bool(changed) or (mix_change(sample.distinct, normal) > all_.size and chance <= all_.sureness)
+    name = min(changed or shares, key=lambda name: (round(math.log(chances[name] + 1e-300), 6), shares[name][1], name))
+    subject = "Answers that are no class of the model are" if name == OTHER else f"{name} is"
+    now, then = (f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}" for share in shares[name])
+    return Verdict(bool(fires), f"{subject} {now} of the predictions, against {then} on validation.")
+
+
+def _chance(count: float, total: float, earlier: float, before: float) -> float:
+    """That a class's examples would fall this unevenly between the window and validation, to one side."""
+    count, earlier = round(count), round(earlier)
+    fewer, part = (count, total) if count * before < earlier * total else (earlier, before)
+    return float(bdtr(fewer, count + earlier, part / (total + before)))
+
+
+def _too_few(total: float) -> Verdict:
+    return Verdict(None, f"{total:.0f} of the {FEWEST_PREDICTIONS} predictions on different texts needed.")
