@@ -1,90 +1,81 @@
-"""How close the estimates come on the frozen suites, and whether the band holds."""
+"""The estimates on the sentiment suites, beside those of a profile of format 1, which keeps the second opinion."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from benchmarks.common import table
-from benchmarks.suites import GROUPS, Suite, at_mix, load_suites, suite_arguments, with_evidence
+from benchmarks.constants import cases_of, interval_score
+from benchmarks.suites import GROUPS, SENTIMENT, Suite, at_mix, load_suites, suite_arguments, with_model
 from lingdrift import Window
 from lingdrift.annotate.annotation import Ints
 from lingdrift.estimate.evidence import Labelled
-from lingdrift.estimate.terms import label_terms
-from lingdrift.evaluate.trial import HEADLINE, Trial
+from lingdrift.evaluate.trial import Trial
 from lingdrift.stats.ranking import auc
 from lingdrift.stats.resampling import rmse
-from lingdrift.stats.sums import add, summed
 
-SPLITS = 20
-SHOWN = {
-    "Headline": ("everything", HEADLINE),
-    "Headline, predictions without probabilities": ("predictions", HEADLINE),
-    "Headline, text alone": ("text", HEADLINE),
-    "The paper's estimator": ("everything", "linguistic"),
-    "CBPE": ("everything", "cbpe"),
-    "ATC": ("everything", "atc"),
-    "DoC": ("everything", "doc"),
-}
-Case = tuple[Window, float]  # and the truth
+SPLITS = 5
+LEVELS = {"everything": "Headline", "format 1": "Format 1", "predictions": "Predictions only", "text": "Text alone"}
 
 
 def accuracy(suites: list[Suite]) -> list[list[str]]:
-    errors, aucs, drops = defaultdict(list), defaultdict(list), defaultdict(list)
-    for suite in suites:
-        gauge = suite.gauge()
-        for target, rows in suite.targets.items():
-            group = suite.group(target)
-            drops[group].append(suite.validation.correct.mean() - rows.correct.mean())
-            trials = {level: Trial(gauge, with_evidence(rows, level)) for level in {v[0] for v in SHOWN.values()}}
-            for title, (level, name) in SHOWN.items():
-                errors[title, group].append(trials[level].estimates(np.ones(len(rows)))[name] - rows.correct.mean())
-                aucs[title, group].append(auc(trials[level].p[name], rows.correct) or 0.5)
-    return [['"No drop", in points (pairs)', *(f"{100 * rmse(drops[g]):.1f} ({len(drops[g])})" for g in GROUPS)]] + [
-        [
-            title,
-            *(f"{100 * rmse(errors[title, g]) / rmse(drops[g]):.1f} / {np.mean(aucs[title, g]):.3f}" for g in GROUPS),
-        ]
-        for title in SHOWN
-    ]
+    found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for level, title in LEVELS.items():
+        for case in cases_of(suites, level):
+            assert case.gauge.calibration is not None
+            window = case.gauge.window(case.sums, classes=False)
+            value, lower, upper = np.array([window.expected_accuracy, window.lower, window.upper], dtype=float)
+            p = case.gauge.calibration.predict(case.rows.evidence).headline
+            figures = {
+                f"{title}: RMSE %": value - case.truth,
+                f"{title}: band holds, %": lower <= case.truth <= upper,
+                f"{title}: interval score": interval_score(lower, upper, np.array(case.truth)),
+                f"{title}: AUC of `p_correct`, %": auc(p, case.rows.correct) or 0.5,
+            }
+            if level == "everything":
+                figures['"No drop"'] = case.gauge.calibration.accuracy - case.truth
+                figures |= {f"`{k}`: RMSE %": (window.estimates[k] or 0) - case.truth for k in ("cbpe", "linguistic")}
+            for name, figure in figures.items():
+                found[name][case.group].append(float(figure))
+    drops = found.pop('"No drop"')
+    rows = [["Pairs", *(str(len(drops[g])) for g in GROUPS)]]
+    rows.append(['"No drop": RMSE in points', *(f"{100 * rmse(drops[g]):.1f}" for g in GROUPS)])
+    for name, own in found.items():
+        means = (rmse(own[g]) / rmse(drops[g]) if name.endswith("RMSE %") else np.mean(own[g]) for g in GROUPS)
+        rows.append([name, *(f"{100 * mean:.1f}" for mean in means)])
+    return rows
 
 
-def case(trial: Trial, chosen: Ints | None = None) -> Case:
+def _case(trial: Trial, chosen: Ints | None = None) -> tuple[Window, float]:
     return trial.window(chosen), float(trial.rows.correct[slice(None) if chosen is None else chosen].mean())
 
 
-def broken(rows: Labelled, how: str, random: np.random.Generator) -> Labelled:
-    evidence = rows.evidence
-    order = random.permutation(len(rows)) if how == "shuffled" else np.arange(len(rows))
-    p = {"shuffled": evidence.probabilities[order], "swapped": evidence.probabilities[:, ::-1]}.get(how)
-    p = np.tile(random.permutation([0.05, 0.95]), (len(rows), 1)) if p is None else p
-    evidence = replace(evidence, probabilities=p, predicted=p.argmax(1), confidence=p.max(1))
-    return Labelled(evidence, (evidence.predicted == rows.labels) * 1.0, rows.labels)
+def _broken(rows: Labelled, random: np.random.Generator) -> dict[str, Labelled]:
+    p = rows.evidence.probabilities
+    outputs = {
+        "Predictions shuffled": random.permutation(p),
+        "Classes swapped": p[:, ::-1],
+        "One constant answer": np.tile(random.permutation([0.05, 0.95]), (len(rows), 1)),
+    }
+    return {name: with_model(rows, own) for name, own in outputs.items()}
 
 
-def cases(suite: Suite) -> Iterator[tuple[str, Case]]:
+def _windows(suite: Suite) -> Iterator[tuple[str, tuple[Window, float]]]:
     random, gauge = np.random.default_rng(0), suite.gauge()
-    blind = suite.gauge(with_evidence(suite.validation, "no probe"))
     for rows in suite.targets.values():
         trial = Trial(gauge, rows)
-        yield "Other domains", case(trial)
-        yield "Other domains, predictions only", case(Trial(gauge, with_evidence(rows, "predictions")))
-        yield "Other domains, text alone", case(Trial(gauge, with_evidence(rows, "text")))
-        yield "Other domains, no probe", case(Trial(blind, with_evidence(rows, "no probe")))
-        yield from (("Other domains at 90/10", case(trial, at_mix(rows, c, random))) for c in (0, 1))
+        yield from (("Other domains, classes 90 to 10", _case(trial, at_mix(rows, c, random))) for c in (0, 1))
     for half, rows in suite.halves(SPLITS):
-        trial = Trial(half, rows)
-        yield "In-domain, resampled to 1,000", case(trial, random.integers(len(rows), size=1000))
-        yield from (("In-domain at 90/10", case(trial, at_mix(rows, c, random))) for c in (0, 1))
-        for how in ("shuffled", "swapped", "constant"):
-            yield f"Broken model: {how}", case(Trial(half, broken(rows, how, random)))
+        yield "In-domain", _case(trial := Trial(half, rows))
+        yield from (("In-domain, classes 90 to 10", _case(trial, at_mix(rows, c, random))) for c in (0, 1))
+        yield from ((name, _case(Trial(half, own))) for name, own in _broken(rows, random).items())
 
 
 def bands(suites: list[Suite]) -> list[list[str]]:
     kinds = defaultdict(list)
     for suite in suites:
-        for kind, one in cases(suite):
+        for kind, one in _windows(suite):
             kinds[kind].append(one)
     rows = []
     for kind, found in kinds.items():
@@ -92,34 +83,14 @@ def bands(suites: list[Suite]) -> list[list[str]]:
         fields = [(w.expected_accuracy, w.lower, w.upper, w.estimates["cbpe"], w.model_suspect) for w, _ in found]
         estimate, lower, upper, cbpe, suspect = np.array(fields, dtype=float).T
         held = np.mean((lower <= truth) & (truth <= upper))
-        errors = [f"{100 * rmse(each - truth):.1f}".replace("nan", "") for each in (estimate, cbpe)]
-        rows.append([kind, *errors, f"{held:.0%}", f"{50 * np.mean(upper - lower):.1f}", f"{suspect.mean():.1%}"])
+        errors = [f"{100 * rmse(each - truth):.1f}" for each in (estimate, cbpe)]
+        rows.append([kind, *errors, f"{held:.0%}", f"{50 * np.mean(upper - lower):.1f}", f"{suspect.mean():.0%}"])
     return rows
 
 
-def labels(suites: list[Suite]) -> list[list[str]]:
-    random, alone, corrected, held = np.random.default_rng(0), [], [], []
-    for suite in suites:
-        gauge = suite.gauge()
-        for rows in suite.targets.values():
-            trial, truth = Trial(gauge, rows), rows.correct.mean()
-            sums = trial.sums(np.ones(len(rows)))
-            for _ in range(SPLITS):
-                chosen = random.choice(len(rows), 100, replace=False)
-                given = summed(label_terms(rows.correct[i], trial.p[HEADLINE][i], "random") for i in chosen)
-                interval = gauge.window(add(given, sums)).corrected
-                assert interval is not None
-                alone.append(rows.correct[chosen].mean() - truth)
-                corrected.append(interval.value - truth)
-                held.append(interval.lower <= truth <= interval.upper)
-    gain = 1 - rmse(corrected) / rmse(alone)
-    return [[f"{100 * rmse(alone):.2f}", f"{100 * rmse(corrected):.2f}", f"{gain:.0%}", f"{np.mean(held):.0%}"]]
-
-
 PARTS: dict[str, tuple[Callable[[list[Suite]], list[list[str]]], str, list[str]]] = {
-    "accuracy": (accuracy, 'RMSE as % of "no drop" / mean AUC', ["", *GROUPS]),
+    "accuracy": (accuracy, 'Other domains; RMSE % is of that of "no drop"', ["", *GROUPS]),
     "bands": (bands, "Windows, in points", ["", "RMSE", "CBPE's", "Band holds", "Half-width", "Flagged as broken"]),
-    "labels": (labels, "100 random labels, RMSE in points", ["Alone", "Corrected", "Lower by", "Interval holds"]),
 }
 
 
@@ -128,7 +99,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--sources", nargs="+", choices=["development", "held-out", "all"], default=["held-out", "all"])
     args = parser.parse_args()
-    suites = load_suites(args)
+    suites = load_suites(args, SENTIMENT)
     for sources in args.sources:
         chosen = [suite for suite in suites if sources == "all" or suite.development == (sources == "development")]
         for measure, title, header in (PARTS[part] for part in args.parts):

@@ -17,10 +17,11 @@ from lingdrift.estimate.posterior.headline import Constants
 from lingdrift.examples.result import Interval, Window
 from lingdrift.labels.combined import combined
 from lingdrift.labels.corrected import RandomLabels
+from lingdrift.labels.refit import Judged, correction_from
 from lingdrift.stats.ranking import auc
 from lingdrift.stats.sums import summed
 
-SPLITS, DRAWS = 10, 50
+SPLITS, DRAWS, REFIT_LABELS = 10, 50, 200
 FEWEST_TRUE = 30  # examples of a class in a window, for its figures to be scored
 MEASURES = ("precision", "recall", "f1")
 _SPREADS = [Spread(down, up) for down, up in product((0.6, 0.8, 1.0, 1.2, 1.5, 1.8), (0.3, 0.6, 0.9, 1.2))]
@@ -187,8 +188,25 @@ def labels(run: Run) -> None:
     figures.show("With random labels")
 
 
+def refit(run: Run) -> None:
+    figures, random = Figures(), np.random.default_rng(0)
+    for case in run.cases:
+        calibration, terms = case.gauge.calibration, case.gauge.terms(case.rows.evidence)
+        assert calibration is not None
+        for _ in range(SPLITS):
+            given, rest = np.split(random.permutation(len(terms)), [REFIT_LABELS])
+            sums, truth = summed(terms[i] for i in rest), case.rows.correct[rest].mean()
+            figures.add_interval(case.group, "Before", band_of(case.gauge.window(sums, classes=False)), truth)
+            calibration.correction = correction_from(
+                case.gauge, [Judged(terms[i], case.rows.correct[i]) for i in given]
+            )
+            figures.add_interval(case.group, "After", band_of(case.gauge.window(sums, classes=False)), truth)
+            calibration.correction = None
+    figures.show(f"The rest of a domain, before and after `calibrate --from-store` with {REFIT_LABELS} labels")
+
+
 PARTS: dict[str, Callable[[Run], None]] = {
-    part.__name__: part for part in (headline, classes, labels, less_evidence, in_domain)
+    part.__name__: part for part in (headline, classes, labels, refit, less_evidence, in_domain)
 }
 
 

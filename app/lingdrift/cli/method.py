@@ -45,7 +45,11 @@ class Predictions(BaseModel):
         )
 
 
-class Method(Predictions):
+class Lexicon(BaseModel):
+    lexicon: Path | None = Field(None, description="A CoNLL-U treebank that says which words are content words.")
+
+
+class Method(Lexicon, Predictions):
     preset: PresetName | None = Field(
         None, description="exact (the default): the paper's scores. fast: most of RoBERTa, in int8. small: MiniLM."
     )
@@ -54,7 +58,6 @@ class Method(Predictions):
         1, ge=1, le=MAX_WINDOWS, description="Read a text beyond 512 tokens in up to this many windows, spread over it."
     )
     keep_case: bool = Field(False, description="Count `Good` and `good` as two words, as the paper does.")
-    lexicon: Path | None = Field(None, description="A CoNLL-U treebank that says which words are content words.")
 
     def options(self, reading: "Reading") -> "BuildOptions":
         return replace(

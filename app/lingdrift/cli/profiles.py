@@ -8,11 +8,12 @@ import typer
 
 import lingdrift
 from lingdrift.cli.hardware import OfflineHardware
-from lingdrift.cli.method import Method, Predictions
+from lingdrift.cli.method import Lexicon, Method, Predictions
 from lingdrift.cli.options import ProfileArgument, Reading, profile_folder
 from lingdrift.cli.printing import print_summary
 from lingdrift.cli.program import option
 from lingdrift.errors import InputError
+from lingdrift.ingest.settings import DEFAULT_STORE, EngineSettings
 
 Train = Annotated[
     list[Path], option("train", "The training text, with labels if you have them. Repeat for more files.")
@@ -50,37 +51,49 @@ def merge(
     out: Out,
     reading: Reading,
     hardware: OfflineHardware,
+    method: Lexicon,
     validation: Validation = None,
-    lexicon: Annotated[Path | None, option("lexicon", "A CoNLL-U treebank, as for `build`.")] = None,
 ) -> None:
     """Join shards into the profile that one build would give."""
-    options = lingdrift.BuildOptions(lexicon=lexicon, reading=reading.options())
+    options = lingdrift.BuildOptions(lexicon=method.lexicon, reading=reading.options())
     profile = lingdrift.merge(shards, validation or None, out=out, options=options, runtime=hardware.runtime())
     print_summary(lingdrift.inspect(profile), warnings=False)
 
 
 def calibrate(
     profile: ProfileArgument,
-    validation: Annotated[list[Path], option("validation", "Held-out rows with labels and the model's predictions.")],
-    out: Out,
     predictions: Predictions,
     reading: Reading,
     hardware: OfflineHardware,
+    validation: Validation = None,
+    out: Annotated[Path | None, option("out", "The folder to write. With --from-store, the same by default.")] = None,
     domain: Annotated[
         list[Path] | None, option("domain", "A labelled set from another domain, to fit the band.")
     ] = None,
     train: Annotated[list[Path] | None, option("train", "Read only for the new model's embeddings.")] = None,
+    from_store: Annotated[bool, option("from_store", "Refit on the labels that the service has gathered.")] = False,
+    store: Annotated[str, option("store", EngineSettings.model_fields["store"].description or "")] = DEFAULT_STORE,
 ) -> None:
-    """Refit a profile for another model, without encoding the training text again."""
-    refitted = lingdrift.calibrate(
-        profile_folder(profile),
-        validation,
-        out=out,
-        domains=domain or (),
-        train=train or None,
-        options=predictions.options(reading),
-        runtime=hardware.runtime(),
-    )
+    """Refit a profile for another model, or on live labels, without encoding the training text again."""
+    path = profile_folder(profile)
+    if from_store:
+        from lingdrift.labels.refit import calibrate_from_store
+
+        if validation or domain or train or predictions != Predictions():
+            raise InputError("--from-store takes only --store and --out. Calibrate on files in a run of its own.")
+        refitted = calibrate_from_store(path, store, out=out or path)
+    elif validation and out:
+        refitted = lingdrift.calibrate(
+            path,
+            validation,
+            out=out,
+            domains=domain or (),
+            train=train or None,
+            options=predictions.options(reading),
+            runtime=hardware.runtime(),
+        )
+    else:
+        raise InputError("`calibrate` takes --validation and --out, or --from-store.")
     print_summary(lingdrift.inspect(refitted), warnings=False)
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, field_serializer, field_validator
 
 from lingdrift.annotate.annotation import Floats
 from lingdrift.errors import ProfileError
+from lingdrift.estimate.correction import Correction
 from lingdrift.estimate.estimator import Assessment, Estimator
 from lingdrift.estimate.estimators import ESTIMATORS
 from lingdrift.estimate.evidence import Evidence, Labelled
@@ -34,6 +35,7 @@ class Calibration(BaseModel):
     residual: dict[str, float] = {}  # by tier: the mean squared error of `p_correct`
     band_scale: dict[str, float] = {}  # by tier, where a user's own domains have set it
     band_domains: int = 0
+    correction: Correction | None = None  # from labels on live traffic
     auc: dict[str, float | None] = {}  # out of fold
 
     @field_validator("estimators", mode="before")

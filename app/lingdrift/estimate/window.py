@@ -49,6 +49,7 @@ class Headline(NamedTuple):
     suspect: bool
     estimates: Mapping[str, Estimate]  # by each live estimator that judged any example
     situation: band.Situation
+    corrected: float = 0.0  # how much of the calibration's correction it has had
 
 
 class WindowEstimator(NamedTuple):
@@ -110,7 +111,11 @@ class WindowEstimator(NamedTuple):
         suspect = (
             any(each.suspect for each in estimates.values()) and band.distance(sums, self.normal) < _UNCHANGED_TEXT
         )
-        return Headline(clip(accuracy), suspect, estimates, now)
+        corrected = 0.0
+        if correction := self.calibration.correction:
+            corrected = correction.share(sums, self.normal)
+            accuracy += corrected * correction.offset
+        return Headline(clip(accuracy), suspect, estimates, now, corrected)
 
     def error(self, headline: Headline) -> band.Error:
         calibration, sums = self.calibration, headline.situation.sums
@@ -129,11 +134,12 @@ class WindowEstimator(NamedTuple):
                 down, up = down + scale * doubt.down, up + scale * doubt.up
                 residual += share * calibration.residual[tier]
                 noisiness += share * estimator.window_noise
+        shift = band.Doubt(down, up)
+        if calibration.correction:
+            shift = calibration.correction.narrowed(shift, headline.corrected)
         variance = max(residual, calibration.dispersion * P_VARIANCE.read(sums) / n)
         noise = noisiness * math.sqrt(variance * (1 + REPEATS.read(sums) / n) / n + residual / calibration.rows)
-        return band.Error(
-            math.hypot(noise, _PER_UNDEFINED * band.undefined_excess(sums, self.normal)), band.Doubt(down, up)
-        )
+        return band.Error(math.hypot(noise, _PER_UNDEFINED * band.undefined_excess(sums, self.normal)), shift)
 
     def window(self, sums: Sums, fewest: int = 1, *, classes: bool = True) -> Window:
         """With under `fewest` examples, there are counts but no estimates. `classes` adds the figures by class."""
@@ -171,7 +177,9 @@ class WindowEstimator(NamedTuple):
                 distinct = 1 / (1 + REPEATS.read(sums) / EXAMPLES.read(sums))
                 # The headline's doubt is over all examples, some of which may have no prediction.
                 doubt = error.shift if _mean_p(name).count(sums) == EXAMPLES.count(sums) else estimate.doubt
-                return Expectation(estimate.accuracy, estimate.strangers, doubt or error.shift, usual, distinct)
+                correction = self.calibration.correction
+                accuracy = clip(estimate.accuracy + (headline.corrected * correction.offset if correction else 0.0))
+                return Expectation(accuracy, estimate.strangers, doubt or error.shift, usual, distinct)
         return None
 
     def _add_headline(self, window: Window, headline: Headline, error: band.Error, fewest: int) -> None:

@@ -18,6 +18,7 @@ _FEWEST_OF_A_CLASS = 10  # expected examples, in the window and on validation
 # The figures are sums of probabilities, which vary about half as much as counts of right and wrong would.
 _DISPERSION = 0.5
 _CLASSES_NAMED = 3
+_SMALL_SHARE = 0.3
 
 
 class _Bar(NamedTuple):
@@ -92,7 +93,11 @@ def class_mix(sample: Sample, normal: ReferenceDistribution, firing: bool) -> Ve
     statistic = sum((a - b) ** 2 / ((a * total + b * before) / (total + before)) for a, b in shares.values() if a + b)
     chance = chdtrc(max(1, len(shares) - 1), statistic / (1 / total + 1 / before))
     fires = bool(changed) or (mix_change(sample.distinct, normal) > all_.size and chance <= all_.sureness)
-    name = min(changed or shares, key=lambda name: (round(math.log(chances[name] + 1e-300), 6), shares[name][1], name))
+    # A small class's change is news in itself. Between large ones, the news is which has grown.
+    small = [name for name in changed if shares[name][1] < _SMALL_SHARE]
+    name = (
+        min(small, key=chances.__getitem__) if small else max(sorted(shares), key=lambda k: shares[k][0] - shares[k][1])
+    )
     subject = "Answers that are no class of the model are" if name == OTHER else f"{name} is"
     now, then = (f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}" for share in shares[name])
     return Verdict(bool(fires), f"{subject} {now} of the predictions, against {then} on validation.")

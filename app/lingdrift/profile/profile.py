@@ -56,6 +56,7 @@ class Manifest(BaseModel):
     classes: list[str]  # those of training first
     normal: ReferenceDistribution
     calibration: Calibration | None
+    scores_as: list[str] = []  # the hashes of earlier versions that gave each example the very same terms
 
     @property
     def gauge(self) -> WindowEstimator:

@@ -81,6 +81,11 @@ def _trust(calibration: Calibration) -> list[str]:
         f"From text alone the estimate {_ranks(calibration, 'linguistic')}. "
         "Read it over windows, as a rough guide with a wide band."
     )
+    if correction := calibration.correction:
+        lines.append(
+            f"{correction.labels:,} labels on live traffic move the estimate by {100 * correction.offset:+.1f} points "
+            "on text like theirs."
+        )
     if calibration.band_domains:
         lines.append(f"The band is fitted to {calibration.band_domains} labelled set(s) from your other domains.")
     else:

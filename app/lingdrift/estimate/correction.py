@@ -1,0 +1,71 @@
+"""What labels on live traffic have shown of the headline, carried over to later traffic that is like it.
+
+The labels give an offset: their accuracy less the headline on the same examples. A window gets all of it if its text is
+like theirs, none if it is like validation's, a part if it is a mixture of the two, and none again if it is like neither.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+from pydantic import BaseModel
+
+from lingdrift.estimate.band import Doubt, Error
+from lingdrift.estimate.distribution import ReferenceDistribution
+from lingdrift.estimate.statistics import DRIFT, EXAMPLES, NOVELTY, NOVELTY_EDGES
+from lingdrift.stats.sums import Sums
+
+_REACH = 0.4  # how far off the line from validation to the labelled text the offset still counts for a third
+_DOUBT_KEPT = 0.25  # text can look alike and still differ in how hard it is
+_NOVELTY_MIDDLES = [(a + b) / 2 for a, b in zip((0, *NOVELTY_EDGES), (*NOVELTY_EDGES, 1), strict=True)]
+_NOVELTY_DEVIATION = 0.27
+
+
+class Place(NamedTuple):
+    """Where some text lies: its mean scores less validation's, in standard deviations of one example."""
+
+    scores: dict[str, float]
+    examples: float
+
+    @classmethod
+    def of(cls, sums: Sums, normal: ReferenceDistribution) -> Self:
+        means = {name: DRIFT[name].read(sums) for name in normal.drift}
+        scores = {k: (v - normal.drift[k].mean) / normal.drift[k].deviation for k, v in means.items() if v is not None}
+        if (counts := NOVELTY.read(sums)).any():
+            scores["novelty"] = (float(counts @ _NOVELTY_MIDDLES / counts.sum()) - 0.5) / _NOVELTY_DEVIATION
+        return cls(scores, EXAMPLES.read(sums))
+
+    def distance(self, other: "Place") -> float:
+        """Less what chance would give, with a margin."""
+        names = self.scores.keys() | other.scores.keys()
+        squared = sum((self.scores.get(name, 0.0) - other.scores.get(name, 0.0)) ** 2 for name in names)
+        return math.sqrt(max(0.0, squared - 2 * len(names) * (1 / self.examples + 1 / other.examples)))
+
+
+class Correction(BaseModel):
+    labels: int
+    place: Place
+    offset: float
+    deviation: float  # of the offset
+
+    @classmethod
+    def fit(cls, place: Place, miss: float, noise: float, error: Error) -> Self:
+        """`miss` is the labels' accuracy less the headline, with the standard error `noise`; `error` is the headline's.
+
+        A miss that the band allows for is shrunk, as the two are weighed. One far beyond the band is taken whole.
+        """
+        doubt = error.shift.down if miss < 0 else error.shift.up
+        prior = max(doubt**2 + 0.015**2, miss**2 - noise**2)
+        weight = prior / (prior + noise**2)
+        return cls(labels=round(place.examples), place=place, offset=weight * miss, deviation=math.sqrt(weight) * noise)
+
+    def share(self, sums: Sums, normal: ReferenceDistribution) -> float:
+        """How much of the offset this window gets."""
+        window, validation = Place.of(sums, normal), Place({}, normal.examples)
+        from_validation, from_labels = window.distance(validation), window.distance(self.place)
+        detour = max(0.0, from_validation + from_labels - self.place.distance(validation))
+        # Where the text cannot tell the two apart, the labels are the newer word.
+        along = from_validation / (from_validation + from_labels) if from_labels else 1.0
+        return along * math.exp(-((detour / _REACH) ** 2))
+
+    def narrowed(self, doubt: Doubt, share: float) -> Doubt:
+        return Doubt(*(math.hypot(side * (1 - share * (1 - _DOUBT_KEPT)), share * self.deviation) for side in doubt))
