@@ -37,7 +37,7 @@ def has_vnni() -> bool:
     """Without those instructions, oneDNN's sums of bytes saturate silently; so it is tried on the largest."""
     try:
         # Where torch can tell, the trial is spared, and with it the 7 MB of oneDNN that it would bring into memory.
-        features = getattr(torch.cpu, "get_capabilities", dict)()
+        features: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
         if features.get("avx512_vnni") is False and features.get("avx_vnni") is False:
             return False
         product = _onednn_product(torch.full((16, 64), 127), torch.ones(16))
