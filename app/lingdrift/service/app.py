@@ -12,6 +12,7 @@ from fastapi.staticfiles import StaticFiles
 from lingdrift import __version__
 from lingdrift.service.guard import Guard, known_parameters_only
 from lingdrift.service.kserve import kserve_routes
+from lingdrift.service.page_overview import overview_routes
 from lingdrift.service.problems import DOCUMENTED, handle_errors
 from lingdrift.service.reading import reading_routes
 from lingdrift.service.reviewing import review_routes
@@ -30,7 +31,7 @@ def create_app(service: Service) -> FastAPI:
         await run_in_threadpool(service.stop)
 
     app = FastAPI(title="lingdrift", version=__version__, lifespan=lifespan, responses=DOCUMENTED, redoc_url=None)
-    for routes in (writing_routes, kserve_routes, reading_routes, review_routes):
+    for routes in (writing_routes, kserve_routes, reading_routes, review_routes, overview_routes):
         app.include_router(routes(service), dependencies=[Depends(known_parameters_only)])
     app.mount("/static", StaticFiles(directory=STATIC))
     page = live_page()
