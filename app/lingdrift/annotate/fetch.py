@@ -9,11 +9,10 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-import zipfile
 import zlib
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
-import httpx
 from filelock import FileLock
 from platformdirs import user_cache_path
 
@@ -27,10 +26,7 @@ TAGGER_URL = f"https://github.com/explosion/spacy-models/releases/download/{_REL
 _WHEEL_SHA256 = "1932429db727d4bff3deed6b34cfc05df17794f4a52eeb26cf8928f7c1a0fb85"
 _PIPELINE_SHA256 = "c5f8f24316f1ae15179131e1fab8bf23cf39488a9b7620478a7535c4d8b654cc"  # see `_digest`
 _MODEL_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
-_DOWNLOAD_FAULTS = (
-    OSError, EOFError, ValueError, subprocess.SubprocessError, httpx.HTTPError, httpx.InvalidURL, tarfile.TarError,
-    zipfile.BadZipFile, zlib.error,
-)  # fmt: skip
+_DOWNLOAD_FAULTS = (OSError, EOFError, ValueError, subprocess.SubprocessError, tarfile.TarError, BadZipFile, zlib.error)
 
 
 def cache_folder() -> Path:
@@ -140,8 +136,13 @@ def _from_conda_forge(scratch: Path) -> None:
 
 def _from_release(scratch: Path) -> None:
     """spaCy's own wheel is known by its hash. A mirror may pack it another way, and is known by what it holds."""
+    import httpx  # here, to spare a serving process its memory
+
     url = os.environ.get("LINGDRIFT_TAGGER_URL") or TAGGER_URL
-    content = httpx.get(url, follow_redirects=True, timeout=60).raise_for_status().content
+    try:
+        content = httpx.get(url, follow_redirects=True, timeout=60).raise_for_status().content
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise ConnectionError(str(error).partition("\n")[0]) from error
     files = _unpacked(content)
     root = next((name.removesuffix("config.cfg") for name in sorted(files) if Path(name).name == "config.cfg"), "")
     pipeline = {name.removeprefix(root): data for name, data in files.items() if name.startswith(root)}
@@ -155,7 +156,7 @@ def _from_release(scratch: Path) -> None:
 def _unpacked(archive: bytes) -> dict[str, bytes]:
     """In memory, so that nothing is written until it has been checked."""
     if archive.startswith(b"PK"):
-        with zipfile.ZipFile(io.BytesIO(archive)) as wheel:
+        with ZipFile(io.BytesIO(archive)) as wheel:
             return {entry.filename: wheel.read(entry) for entry in wheel.infolist() if not entry.is_dir()}
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         return {entry.name: file.read() for entry in tar if entry.isfile() and (file := tar.extractfile(entry))}
