@@ -11,11 +11,12 @@ from benchmarks.suites import FAMILIES, Suite, with_evidence
 from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.evidence import Labelled
 from lingdrift.estimate.posterior.estimator import Posterior
-from lingdrift.estimate.posterior.headline import NEW_MIX, Constants, Discounts, Doubts, Signals
+from lingdrift.estimate.posterior.headline import Constants, Discounts, Doubts, Signals
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.stats.intervals import Z90
 from lingdrift.stats.sums import Terms, summed
 
+_MISS_COST = 100  # five times the interval score's own: a band that just fits some tasks is too narrow for the next
 _SENTIMENT_WEIGHT = 1.5  # each of its four groups counts as this many families, since its errors are so much smaller
 
 
@@ -80,19 +81,22 @@ def choose(cases: Sequence[Case]) -> Constants:
 
     costs = minimize(error, np.full(len(Discounts._fields), 0.1), bounds=[(0, 1)] * len(Discounts._fields)).x
     estimate = start - discounts @ costs
-    doubts = np.array([each.doubts._replace(change=e - each.usual) for each, e in zip(signals, estimate, strict=True)])
-    new_mix = NEW_MIX * np.array([each.new_mix for each in signals])
+    new_mix = np.array([each.new_mix for each in signals]) / Z90
 
-    def side(sign: int) -> Doubts:
+    def side(sign: int, signs: Floats, fixed: Floats) -> list[float]:
         """The interval score is a sum of one loss for each end, which is smoothed here to help the solver."""
-        fixed = np.square(noise) + np.maximum(sign * new_mix, 0) ** 2
+        scale = 0.01 / (signs**2).max(0)
+        fixed = fixed**2 + np.square(noise) + np.maximum(sign * new_mix, 0) ** 2
 
-        def loss(variances: Floats) -> float:
-            reach = Z90 * np.sqrt(fixed + doubts**2 @ variances)
-            return float(weights @ (reach + 20 * 0.005 * np.logaddexp(0, (sign * (truth - estimate) - reach) / 0.005)))
+        def loss(x: Floats) -> float:
+            reach = Z90 * np.sqrt(fixed + signs**2 @ (x * scale))
+            miss = 0.01 * np.logaddexp(0, (sign * (truth - estimate) - reach) / 0.01)
+            return float(weights @ (reach + _MISS_COST * miss))
 
-        scale = 0.01 / np.maximum((doubts**2).max(0), 1e-9)
-        fitted = minimize(lambda x: loss(x * scale), np.full(len(scale), 0.1), bounds=[(0, 100)] * len(scale)).x
-        return Doubts(*np.sqrt(fitted * scale).round(3).tolist())
+        fitted = minimize(loss, np.full(len(scale), 0.5), bounds=[(0, 1000)] * len(scale)).x
+        return [round(float(value), 2) for value in np.sqrt(fitted * scale)]
 
-    return Constants(Discounts(*costs.round(2).tolist()), side(-1), side(1))
+    change = estimate - np.array([each.usual for each in signals])
+    down = side(-1, np.array([each.doubts for each in signals]), np.zeros(len(cases)))
+    (up,) = side(1, change[:, None], (start - estimate) / Z90)
+    return Constants(Discounts(*costs.round(2).tolist()), Doubts(*down), up)

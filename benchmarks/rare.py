@@ -45,7 +45,9 @@ def flagger(args: argparse.Namespace) -> list[list[str]]:
         return re.sub(r"\w+", lambda m: m[0].translate(_RESPELLING) if m[0].lower() in telling else m[0], text)
 
     annotator = caching_annotator(args.work, args.preset)
-    options = lingdrift.BuildOptions(positive_class=ABUSIVE, decision_threshold=THRESHOLD)
+    options = lingdrift.BuildOptions(
+        positive_class=ABUSIVE, decision_threshold=THRESHOLD, reading=lingdrift.ReadOptions({"score": "score"})
+    )
     profile = lingdrift.build(
         train, scored(validation), out=args.work / "flagger", options=options, annotator=annotator
     )

@@ -24,7 +24,7 @@ from lingdrift.stats.sums import summed
 SPLITS, DRAWS, REFIT_LABELS = 10, 50, 200
 FEWEST_TRUE = 30  # examples of a class in a window, for its figures to be scored
 MEASURES = ("precision", "recall", "f1")
-_SPREADS = [Spread(down, up) for down, up in product((0.6, 0.8, 1.0, 1.2, 1.5, 1.8), (0.3, 0.6, 0.9, 1.2))]
+_SPREADS = [Spread(down, up) for down, up in product((0.6, 0.9, 1.2, 1.6, 2.0), (0.3, 0.6, 0.9, 1.3, 1.8))]
 
 
 class Figures:
@@ -48,6 +48,9 @@ class Figures:
                 f"{name}: interval score": float(score),
             },
         )
+
+    def mean(self, title: str, without: str) -> float:
+        return float(np.mean([np.mean(own) for family, own in self._values[title].items() if family != without]))
 
     def show(self, title: str) -> None:
         rows = []
@@ -121,7 +124,7 @@ def _class_scores(case: Case, spread: Spread) -> dict[str, list[tuple[Interval, 
     headline = case.gauge.headline(case.sums)
     expectation = case.gauge.expectation(headline, case.gauge.error(headline))
     assert expectation is not None
-    reports = by_class(case.sums, expectation._replace(spread=spread))[0]
+    reports = by_class(case.sums, expectation._replace(spreads=dict.fromkeys(MEASURES, spread)))[0]
     found = defaultdict(list)
     for name, truths in true_figures(case.rows).items():
         for measure, truth in truths.items():
@@ -131,26 +134,25 @@ def _class_scores(case: Case, spread: Spread) -> dict[str, list[tuple[Interval, 
 
 
 def classes(run: Run) -> None:
-    """The spread for each family is the one with the least interval score of F1 on the others."""
+    """Each family's spread is the narrowest that holds 90% on the others."""
     scored = {spread: [_class_scores(case, spread) for case in run.cases] for spread in _SPREADS}
-
-    def loss(spread: Spread, without: str) -> float:
-        by_family = defaultdict(list)
-        for case, scores in zip(run.cases, scored[spread], strict=True):
-            if case.group != without and scores["f1"]:
-                by_family[case.group].append(
-                    interval_score(*np.array([(i.lower, i.upper, t) for i, t in scores["f1"]]).T).mean()
-                )
-        return float(np.mean([np.mean(own) for own in by_family.values()]))
-
-    print("Chosen on all families:", min(_SPREADS, key=lambda spread: loss(spread, "")))
-    spreads = {family: min(_SPREADS, key=lambda spread: loss(spread, family)) for family in FAMILIES}
     figures = Figures()
-    for index, case in enumerate(run.cases):
-        for measure in MEASURES:
-            if pairs := scored[spreads[case.group]][index][measure]:
-                error, held = np.mean([(abs(i.value - t), i.lower <= t <= i.upper) for i, t in pairs], axis=0)
-                figures.add(case.group, {f"{measure}: error": error, f"{measure}: holds": held})
+    for measure in MEASURES:
+        holds = {spread: Figures() for spread in _SPREADS}
+        for spread, scores in scored.items():
+            for case, own in zip(run.cases, scores, strict=True):
+                if own[measure]:
+                    holds[spread].add(case.group, {"": np.mean([i.lower <= t <= i.upper for i, t in own[measure]])})
+        chosen = {
+            family: min(_SPREADS, key=lambda spread: (max(0, 90 - holds[spread].mean("", family)), sum(spread)))
+            for family in ("", *FAMILIES)
+        }
+        print(f"Chosen on all families, for {measure}:", chosen[""])
+        for index, case in enumerate(run.cases):
+            if pairs := scored[chosen[case.group]][index][measure]:
+                rows = [(abs(i.value - t), i.lower <= t <= i.upper, i.upper - i.lower) for i, t in pairs]
+                names = (f"{measure}: {figure}" for figure in ("error", "holds", "width"))
+                figures.add(case.group, dict(zip(names, np.mean(rows, axis=0), strict=True)))
     figures.show(f"Each class with {FEWEST_TRUE} true examples")
 
 

@@ -20,13 +20,15 @@ _CONFUSIONS_SHOWN = 3
 
 
 class Spread(NamedTuple):
-    """How a window's doubt about accuracy becomes one class's. `python -m benchmarks.tasks` chooses these."""
+    """One class's doubt on each side, for each point of the window's doubt below the headline."""
 
-    down: float  # for each point of doubt below the headline
-    up: float  # above the class's figure, for each point of that same doubt
+    down: float
+    up: float
 
 
-SPREAD = Spread(1.0, 0.8)
+# `python -m benchmarks.tasks` chooses these.
+SPREADS = {"precision": Spread(1.8, 1.5), "recall": Spread(1.2, 0.9), "f1": Spread(1.2, 0.6)}
+_MIX_BELIEVED = 0.5  # how far a new mix of classes is applied to text of the training domain
 
 
 class Expectation(NamedTuple):
@@ -37,7 +39,8 @@ class Expectation(NamedTuple):
     doubt: Doubt
     usual: Mapping[str, ClassUsual]
     distinct: float  # the part of the examples that is fresh evidence, given how texts repeat
-    spread: Spread = SPREAD
+    at_home: float  # the share of the traffic that is of the training domain
+    spreads: Mapping[str, Spread] = SPREADS
 
 
 def by_class(
@@ -59,7 +62,10 @@ def by_class(
 
 def reconciled(sums: Sums, expectation: Expectation) -> Cells:
     """The posterior's matrix, with its rows moved so that it has the headline's accuracy."""
-    cells = EXPECTED.read(sums)
+    if not (cells := EXPECTED.read(sums)):
+        return {}
+    # Elsewhere, the judges' classes may as well have moved because of the new domain.
+    cells = at_new_mix(cells, sums, expectation.usual, _MIX_BELIEVED * expectation.at_home)
     margins, total = margins_of(cells), sum(cells.values())
     rows = {name: own for name, own in margins.items() if own.predicted > 0}
     # Texts of no known class are taken from the classes that absorb the novel ones.
@@ -91,8 +97,8 @@ def _expected(sums: Sums, expectation: Expectation) -> tuple[dict[str, ClassRepo
         return {}, None
     examples, usual = sum(cells.values()), expectation.usual
     margins, confusions = margins_of(cells), _confusions(cells)
-    other_mix = margins_of(at_new_mix(cells, sums, usual))
-    down, up = (Z90 * factor * expectation.doubt.down for factor in expectation.spread)
+    other_mix = margins_of(at_new_mix(EXPECTED.read(sums), sums, usual))
+    reaches = {name: [Z90 * side * expectation.doubt.down for side in own] for name, own in expectation.spreads.items()}
     reports, common = {}, []
     for name, own in margins.items():
         if own.predicted + own.true < 0.5:
@@ -105,7 +111,7 @@ def _expected(sums: Sums, expectation: Expectation) -> tuple[dict[str, ClassRepo
             unnoticed = max(counts) if before.share < 0.5 else counts[1]
             readings.append(own._replace(true=max(own.true, unnoticed)))
         figures = []
-        for measure in (_precision, _recall, _f1):
+        for measure, (down, up) in zip((_precision, _recall, _f1), reaches.values(), strict=True):
             value, count = measure(own)
             if count < 0.5:
                 figures.append(None)
@@ -124,7 +130,7 @@ def _expected(sums: Sums, expectation: Expectation) -> tuple[dict[str, ClassRepo
         )
         if f1 and own.true >= FEWEST_FOR_MACRO:
             common.append(f1)
-    return reports, _macro(common, down, up)
+    return reports, _macro(common, *reaches["f1"])
 
 
 def _precision(own: Margins) -> tuple[float, float]:

@@ -177,9 +177,9 @@ class WindowEstimator(NamedTuple):
                 distinct = 1 / (1 + REPEATS.read(sums) / EXAMPLES.read(sums))
                 # The headline's doubt is over all examples, some of which may have no prediction.
                 doubt = error.shift if _mean_p(name).count(sums) == EXAMPLES.count(sums) else estimate.doubt
-                correction = self.calibration.correction
+                at_home, correction = 1 - headline.situation.novel_beyond(0.5), self.calibration.correction
                 accuracy = clip(estimate.accuracy + (headline.corrected * correction.offset if correction else 0.0))
-                return Expectation(accuracy, estimate.strangers, doubt or error.shift, usual, distinct)
+                return Expectation(accuracy, estimate.strangers, doubt or error.shift, usual, distinct, at_home)
         return None
 
     def _add_headline(self, window: Window, headline: Headline, error: band.Error, fewest: int) -> None:

@@ -18,6 +18,7 @@ CLAIMED = Counts("claimed")  # by class: the judges' own belief, which a broken 
 _CLASSES_KEPT = 3  # an example's belief is kept for this many classes, besides the predicted one
 _NEGLIGIBLE = 0.02  # as a part of the belief that is being shared out
 _MOST_REWEIGHTING = 8.0
+_FULL = 0.75  # under 1, because a row's total also holds its most certain examples, which a new prior hardly moves
 
 
 class Margins(NamedTuple):
@@ -116,7 +117,7 @@ def fit_usual(validation: Labelled, beliefs: Beliefs) -> dict[str, ClassUsual]:
 
 
 def at_new_mix(
-    cells: Mapping[tuple[str, str], float], sums: Sums, usual: Mapping[str, ClassUsual]
+    cells: Mapping[tuple[str, str], float], sums: Sums, usual: Mapping[str, ClassUsual], strength: float = _FULL
 ) -> dict[tuple[str, str], float]:
     """The matrix as it would be if the judges' classes showed a new mix, which the posterior does not assume."""
     examples = sum(cells.values())
@@ -126,8 +127,7 @@ def at_new_mix(
         weights[name] = min(
             _MOST_REWEIGHTING, max(1 / _MOST_REWEIGHTING, share / before.share if before.share else 1.0)
         )
-    # A row's total holds its most certain examples too, which a new prior hardly moves: hence the square root.
-    moved = {cell: weight * math.sqrt(weights.get(cell[1], 1.0)) for cell, weight in cells.items()}
+    moved = {cell: weight * weights.get(cell[1], 1.0) ** strength for cell, weight in cells.items()}
     before_rows, after_rows = dict[str, float](), dict[str, float]()
     for cell, weight in cells.items():
         before_rows[cell[0]] = before_rows.get(cell[0], 0.0) + weight

@@ -22,7 +22,6 @@ from lingdrift.stats.intervals import clip
 from lingdrift.stats.sums import Sum
 
 BACKING = Sum("backing")  # the judges' own belief in the predicted class
-DISCORD = Sum("discord")
 _SECOND_OPINION = 0.7  # its part in a two-class estimate, for it alone tells a slide of the scores from a new mix
 _UNJUDGED = Allowance(0.02, 0.75, 0.3, 0.12)  # where the judges are no help
 
@@ -35,8 +34,6 @@ class Posterior(Estimator):
     model: ClassPosterior
     accuracy: float
     backing: float
-    discord: float
-    discord_deviation: float
     trust: float  # in the judges, from 0 to 1
     second_opinion: float  # its part in a window's estimate
     usual: dict[str, ClassUsual]  # in the order of the profile's classes
@@ -59,8 +56,6 @@ class Posterior(Estimator):
             model=model,
             accuracy=accuracy,
             backing=backing,
-            discord=beliefs.discord.mean(),
-            discord_deviation=beliefs.discord.std(),
             trust=_ramp(seen, 0.2, 0.7),
             second_opinion=_SECOND_OPINION * _ramp(opinion.correlation, 0.15, 0.4) if opinion else 0.0,
             usual=fit_usual(validation, model(validation.evidence)),
@@ -73,7 +68,6 @@ class Posterior(Estimator):
         beliefs = self.model(evidence)
         rows = class_terms(evidence, beliefs)
         BACKING.write(rows, _of_predicted(beliefs.of_judges, evidence))
-        DISCORD.write(rows, np.where(evidence.predicted >= 0, beliefs.discord, np.nan))
         return Assessment(_of_predicted(beliefs.known, evidence), rows, self._likely(evidence, beliefs))
 
     def estimate(self, now: Situation, examples: int, mean: float) -> Estimate:
@@ -84,7 +78,12 @@ class Posterior(Estimator):
             *(self.trust * a + (1 - self.trust) * math.hypot(a, b) for a, b in zip(own, unjudged, strict=True))
         )
         strangers = self.constants.discounts.strangers * signals.discounts.strangers
-        return Estimate(self.constants.accuracy(signals), doubt, reasons=_reasons(signals), strangers=strangers)
+        return Estimate(
+            self.constants.accuracy(signals),
+            doubt,
+            reasons=_reasons(signals, now.novel_beyond(0.5)),
+            strangers=strangers,
+        )
 
     def signals(self, now: Situation, examples: int, mean: float) -> Signals:
         # Were the model's answers replaced by chance ones, accuracy and the judges' backing would fall in step.
@@ -94,18 +93,17 @@ class Posterior(Estimator):
         own = mean + self.trust * (by_backing - mean)
         opinion = now.estimates.get("second_opinion")
         weight = 1.0 if opinion is None else 1 - self.second_opinion
-        error = math.sqrt(1 / examples + 1 / now.normal.examples)
-        discord = max(0.0, DISCORD.read(now.sums) / examples - self.discord - error * self.discord_deviation)
         abroad, two = now.novel_beyond(0.5), len(self.usual) == 2
         strangers = 0.0 if two else (novel := now.novel_beyond(0.75)) * (1 - novel)
         claimed = {name: CLAIMED[name].read(now.sums) / examples for name in self.usual}
         mix = sum(abs(claimed[name] - usual.claimed) for name, usual in self.usual.items()) / 2
+        start, exposed = weight * own + (1 - weight) * (opinion or 0.0), abroad * self.model.topicality
         return Signals(
             usual=self.accuracy,
-            start=weight * own + (1 - weight) * (opinion or 0.0),
+            start=start,
             weight=weight,
-            discounts=Discounts(max(0.0, self.accuracy - own) * abroad, strangers, discord),
-            doubts=Doubts(abroad * two, abroad * (not two), strangers, discord, 0.0, mix * abroad),
+            discounts=Discounts(strangers, exposed * max(0.0, start - chance)),
+            doubts=Doubts(strangers, exposed * start, exposed * mix, abroad * (not two)),
             new_mix=new_mix_change(now.sums, self.usual) if two else 0.0,
         )
 
@@ -130,12 +128,10 @@ def _ramp(value: float, start: float, end: float) -> float:
     return clip(float(value - start) / (end - start))
 
 
-def _reasons(signals: Signals) -> list[str]:
-    doubts = signals.doubts
+def _reasons(signals: Signals, abroad: float) -> list[str]:
     found = {
-        "much of the text is from another domain than training": doubts.abroad_of_two + doubts.abroad_of_more > 0.6,
-        "some of the text may be of classes that training lacked": doubts.strangers > 0.12,
-        "the classifiers that check the model disagree with each other more than usual": doubts.discord > 0.05,
-        "the mix of classes seems to have changed": abs(signals.new_mix) > 0.04 or doubts.mix_abroad > 0.2,
+        "much of the text is on other subjects than training": abroad > 0.5,
+        "some of the text may be of classes that training lacked": signals.doubts.strangers > 0.08,
+        "the mix of classes seems to have changed": abs(signals.new_mix) > 0.04 or signals.doubts.exposed_mix > 0.05,
     }
     return [reason for reason, holds in found.items() if holds]

@@ -14,6 +14,7 @@ from scipy.special import logit, softmax
 
 from lingdrift.annotate.annotation import Bools, Floats, Ints
 from lingdrift.estimate.evidence import Evidence, Labelled
+from lingdrift.estimate.judges.neighbours import Neighbours
 from lingdrift.estimate.judges.novelty import Novelty
 from lingdrift.stats.softmax import Pool
 
@@ -22,6 +23,7 @@ LEVELS: tuple[Level, ...] = ("prediction", "confidence", "probabilities")  # fro
 _LEAST_PROBABILITY = 1e-4
 _UNKNOWN_SHARE = 0.1  # of validation's errors, taken to be texts of no known class
 _UNKNOWN_SHAPE = 0.15  # 1 - novelty is Beta(0.15, 1) for such texts, which is an AUC of 0.87
+_UNKNOWN_TOPICALITY = 0.5
 _MOST_NOVEL = 0.9975  # beyond this, a text is as likely to be a known class in a new style
 
 
@@ -31,7 +33,6 @@ class Beliefs(NamedTuple):
     known: Floats  # from all the evidence. A row adds up to 1 less `unknown`
     unknown: Floats
     of_judges: Floats  # from the text alone. A row adds up to 1
-    discord: Floats  # total variation between the first judge's belief and the others'
 
 
 class Reading(BaseModel):
@@ -45,7 +46,7 @@ class ClassPosterior(BaseModel):
     judges: list[str]
     readings: dict[Level, Reading]
     together: Pool  # the judges without the model
-    apart: tuple[Pool, Pool] | None  # the first judge, and the others
+    topicality: float  # how well a text's subject alone tells its class, from 0 to 1
     unknown_prior: float
 
     @classmethod
@@ -61,12 +62,12 @@ class ClassPosterior(BaseModel):
             judges=names,
             readings={},
             together=Pool.fit(scores, classes, truth),
-            apart=None,
+            topicality=_topicality(scores[..., [names.index(Neighbours.name)]], classes, truth)
+            if Neighbours.name in names
+            else _UNKNOWN_TOPICALITY,
             # Two classes are nearly always "this" and "not this", which leaves no room for a third.
             unknown_prior=_UNKNOWN_SHARE * (1 - rows.correct.mean()) * (count > 2),
         )
-        if len(names) > 1:
-            fitted.apart = (Pool.fit(scores[..., :1], classes, truth), Pool.fit(scores[..., 1:], classes, truth))
         known = 1 - fitted._unknown(evidence)
         for level in LEVELS:
             if rows[own := _has(evidence, level)].fittable:
@@ -85,11 +86,8 @@ class ClassPosterior(BaseModel):
                 logits = reading.pool.logits(np.concatenate([_model_scores(evidence[own], level), scores[own]], -1))
                 logits[np.arange(len(logits)), evidence.predicted[own]] += reading.bonus
                 known[own], left[own] = softmax(logits, axis=1), False
-        discord = np.zeros(len(evidence))
-        if self.apart:
-            discord = np.abs(self.apart[0](scores[..., :1]) - self.apart[1](scores[..., 1:])).sum(1) / 2
         unknown = self._unknown(evidence)
-        return Beliefs(known * (1 - unknown[:, None]), unknown, of_judges, discord)
+        return Beliefs(known * (1 - unknown[:, None]), unknown, of_judges)
 
     def _unknown(self, evidence: Evidence) -> Floats:
         familiarity = 1 - evidence.judged[Novelty.name][:, 0].clip(max=_MOST_NOVEL)
@@ -124,6 +122,13 @@ def _judges_scores(evidence: Evidence, names: Sequence[str]) -> Floats:
         scores[..., index] = own.mean(1, keepdims=True)
         scores[:, : own.shape[1], index] = own
     return scores
+
+
+def _topicality(nearness: Floats, classes: Ints, truth: Floats) -> float:
+    """The nearest neighbours' agreement with the truth, beyond chance. It is high for spam, and low for sentiment."""
+    beliefs = Pool.fit(nearness, classes, truth)(nearness)
+    chance = np.square(beliefs.mean(0)).sum()
+    return float((np.square(beliefs).sum(1).mean() - chance) / max(1 - chance, 1e-9))
 
 
 def _bonus(logits: Floats, predicted: Ints, known: Floats, accuracy: float) -> float:
