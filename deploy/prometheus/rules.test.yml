@@ -43,6 +43,19 @@ tests:
           - {labels: '{alertname="LingdriftClassMixChanged", severity="info"}', value: 1}
           - {labels: '{alertname="LingdriftTrafficStale", severity="ticket"}', value: 1}
 
+  - name: a class's quality pages for the total, and is a ticket for a segment
+    interval: 1m
+    input_series:
+      - {series: 'lingdrift_alarm{profile="p", segment="all", kind="class_quality"}', values: 1x20}
+      - {series: 'lingdrift_alarm{profile="p", segment="web", kind="class_quality"}', values: 1x20}
+      - {series: 'up{job="lingdrift"}', values: 1x20}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="LingdriftClassQualityLow", severity="page"}', value: 1}
+          - {labels: '{alertname="LingdriftSegmentClassQualityLow", severity="ticket"}', value: 1}
+
   - name: an estimate that is too uncertain is a ticket, and never a page
     interval: 1m
     input_series:

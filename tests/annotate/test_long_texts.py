@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 import lingdrift
 from lingdrift import BuildOptions, InputError
 from lingdrift.annotate.annotation import Request
-from lingdrift.annotate.long_texts import MAX_WINDOWS, spread
+from lingdrift.annotate.long_texts import spread
+from lingdrift.annotate.options import MAX_WINDOWS
 from tests.support import corpus
 
 

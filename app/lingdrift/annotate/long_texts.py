@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lingdrift.annotate.annotation import Annotation, Encoding, Floats, Request, Tokens, Words
+from lingdrift.annotate.options import MAX_WINDOWS
 from lingdrift.errors import InputError
 
 if TYPE_CHECKING:
     from lingdrift.annotate.tokenizer import Tokenizer
 
-MAX_WINDOWS = 8
 # Windows are measured in characters, so that the work does not grow with the text. They are planned shorter than
 # what the encoder read of the text's start, since later parts may be denser and a cut may move back.
 _FILL, _CUT_MOVES = 0.8, 0.15

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
+MAX_WINDOWS = 8
 Precision = Literal["auto", "fp32", "bf16", "fp16", "int8", "reference"]
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
-from lingdrift.annotate.long_texts import MAX_WINDOWS
+from lingdrift.annotate.options import MAX_WINDOWS
 from lingdrift.annotate.presets import PresetName
 from lingdrift.errors import InputError
 

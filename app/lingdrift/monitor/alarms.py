@@ -8,11 +8,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scipy.special import chdtrc
-
-from lingdrift.estimate.band import mix_change
 from lingdrift.estimate.distribution import ReferenceDistribution
-from lingdrift.estimate.statistics import DRIFT, EXAMPLES, FLAGS, PREDICTED, WORDS
+from lingdrift.estimate.statistics import DRIFT, EXAMPLES, FLAGS, WORDS
 from lingdrift.estimate.window import FEWEST_EXAMPLES, WindowEstimator
 from lingdrift.examples.result import Flag, Interval
 from lingdrift.labels.corrected import FEWEST_LABELS
@@ -24,7 +21,6 @@ DEFAULT_DROP, DEFAULT_WINDOW, RECOVERY = 0.055, 1000, 0.02
 LANGUAGE_WINDOW, LANGUAGE_FIRES, LANGUAGE_CLEARS = 200, 5.0, 3.0  # examples; standard errors
 LENGTH_FIRES, LENGTH_CLEARS = 2.0, 1.5  # times as long, or as short
 LABEL_WINDOW = 200
-MIX_FIRES, MIX_CLEARS, MIX_CHANCE = 0.1, 0.05, 1e-6
 DOUBT_FIRES, DOUBT_CLEARS = 0.04, 0.02  # how far under the threshold the interval reaches
 _EXAMPLE_DEVIATION = 0.25  # of one example's part in the headline
 
@@ -193,22 +189,6 @@ def language(sample: Sample, normal: ReferenceDistribution, firing: bool) -> Ver
     listed = ", ".join(f"{name} {z:+.1f}" for name, z in sorted(moved.items(), key=lambda item: -abs(item[1])))
     length = f" Texts have {words:.0f} words on average, against {normal.words:.0f} on validation."
     return Verdict(True, f"Changed, in standard errors: {listed}.{length if 'length' in moved else ''}")
-
-
-def class_mix(sample: Sample, normal: ReferenceDistribution, firing: bool) -> Verdict:
-    counts = PREDICTED.read(sample.distinct)
-    total, before = sum(counts.values()), normal.predictions
-    if not normal.classes:
-        return Verdict(None, "Validation had no predictions to compare with.")
-    if total < 100:
-        return Verdict(None, f"{total:.0f} of the 100 predictions on different texts needed.")
-    pairs = {name: (counts.get(name, 0) / total, normal.classes.get(name, 0.0)) for name in {*counts, *normal.classes}}
-    statistic = sum((a - b) ** 2 / ((a * total + b * before) / (total + before)) for a, b in pairs.values() if a + b)
-    chance = chdtrc(max(1, len(pairs) - 1), statistic / (1 / total + 1 / before))
-    change = mix_change(sample.distinct, normal)
-    name, (now, then) = max(sorted(pairs.items()), key=lambda item: item[1][0] - item[1][1])
-    fires = change > MIX_CLEARS if firing else change > MIX_FIRES and chance < MIX_CHANCE
-    return Verdict(bool(fires), f"{name} is {now:.0%} of the predictions, against {then:.0%} on validation.")
 
 
 def stale(age: float | None, limit: int) -> Verdict:

@@ -6,8 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field, model_validator
 
 from lingdrift.annotate.annotation import Focus, Request
-from lingdrift.annotate.long_texts import MAX_WINDOWS
-from lingdrift.annotate.options import EncoderIdentity, TaggerIdentity
+from lingdrift.annotate.options import MAX_WINDOWS, EncoderIdentity, TaggerIdentity
 from lingdrift.annotate.presets import PresetName
 from lingdrift.errors import ProfileError
 from lingdrift.examples.example import Example

@@ -43,6 +43,11 @@ class Neighbours(Judge):
         exemplars = tables.get("exemplars", EMPTY)
         return cls(exemplars) if len(exemplars.keys) else None
 
+    @property
+    def exemplars(self) -> list[Floats]:
+        """The sentence vectors of the sample, by class."""
+        return [self._vectors[own] for own in self._classes]
+
     def __call__(self, vectors: Vectors) -> Floats:
         assert vectors.sentences is not None
         nearness = np.empty((len(vectors), len(self._classes)))

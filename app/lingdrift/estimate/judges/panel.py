@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.estimators import ESTIMATORS
 from lingdrift.estimate.judges.judge import Judge, Lesson, Vectors
+from lingdrift.estimate.judges.neighbours import Neighbours
 from lingdrift.estimate.judges.novelty import Novelty
 from lingdrift.stats.tally import Table
 
@@ -34,6 +35,12 @@ class Panel:
     def __init__(self, tables: Mapping[str, Table]) -> None:
         self._judges = {kind.name: judge for kind in _kinds() if (judge := kind.load(tables))}
         self._novelty = Novelty.load(tables)
+
+    @property
+    def exemplars(self) -> list[Floats]:
+        """Training's sentence vectors, by class; none in a profile of format 1."""
+        judge = self._judges.get(Neighbours.name)
+        return judge.exemplars if isinstance(judge, Neighbours) else []
 
     def __contains__(self, name: str) -> bool:
         return name in self._judges or (name == Novelty.name and self._novelty is not None)
