@@ -1,9 +1,12 @@
 """The estimates on nine families of tasks. Each family is scored with constants that were chosen without it."""
 
 import argparse
+import pickle
+import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
@@ -156,6 +159,34 @@ def classes(run: Run) -> None:
     figures.show(f"Each class with {FEWEST_TRUE} true examples")
 
 
+def nannyml(run: Run, python: Path) -> None:
+    def columns(rows: Labelled, index: int) -> dict[str, list[float]]:
+        arrays = (
+            rows.evidence.probabilities[:, index],
+            (rows.evidence.predicted == index) * 1,
+            (rows.labels == index) * 1,
+        )
+        return {name: array.tolist() for name, array in zip(("p", "predicted", "true"), arrays, strict=True)}
+
+    problems, truths = [], []
+    for suite in run.suites:
+        true = {target: true_figures(rows) for target, rows in suite.targets.items()}
+        for index, name in enumerate(suite.validation.evidence.classes):
+            if targets := [target for target in true if name in true[target]]:
+                problems.append((columns(suite.validation, index), [columns(suite.targets[t], index) for t in targets]))
+                truths.append([((suite.family, suite.name, target), true[target][name]) for target in targets])
+    script = Path(__file__).with_name("nannyml_cbpe.py")
+    done = subprocess.run([python, "-I", script], input=pickle.dumps(problems), stdout=subprocess.PIPE, check=True)
+    errors, figures = defaultdict(list), Figures()
+    for estimates, own in zip(pickle.loads(done.stdout), truths, strict=True):
+        for estimate, (window, truth) in zip(estimates, own, strict=True):
+            for measure, value in truth.items():
+                errors[window, measure].append(abs(np.nan_to_num(estimate[measure]) - value))
+    for ((family, *_), measure), each in errors.items():
+        figures.add(family, {f"{measure}: error": float(np.mean(each))})
+    figures.show("NannyML's CBPE on the same classes")
+
+
 def in_domain(run: Run) -> None:
     figures = Figures()
     for suite in run.suites:
@@ -214,12 +245,15 @@ PARTS: dict[str, Callable[[Run], None]] = {
 
 def main() -> None:
     parser = suite_arguments(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--shipped", action="store_true", help="with the shipped constants, which saw every family")
+    parser.add_argument("--nannyml", type=Path, help="a Python that has NannyML, to score its CBPE by class")
     args = parser.parse_args()
     run = Run(args)
     for part in args.parts:
         PARTS[part](run)
+    if args.nannyml:
+        nannyml(run, args.nannyml)
 
 
 if __name__ == "__main__":

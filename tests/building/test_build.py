@@ -74,7 +74,7 @@ def test_a_small_validation_set_is_shrunk_with_a_warning(build):
 
 def test_without_training_labels_inspect_says_what_cannot_be_seen(build):
     profile = build([row["text"] for row in TRAIN], corpus.reviews(450, 2))
-    assert lingdrift.inspect(profile).estimators == ["linguistic", "cbpe"]
+    assert lingdrift.inspect(profile).estimators == ["linguistic", "cbpe", "posterior"]
     assert "cannot see a model that breaks" in warnings(profile)
 
 
@@ -87,7 +87,7 @@ def test_classes_that_share_no_name_are_refused_until_mapped(build, annotator):
         build(validation=validation)
     profile = build(validation=validation, classes={"LABEL_0": "negative", "LABEL_1": "Positive"})
     assert profile.validation_accuracy == pytest.approx(0.85, abs=0.05)
-    assert lingdrift.Scorer(profile, annotator).score(validation[0]).estimator == "second_opinion"
+    assert lingdrift.Scorer(profile, annotator).score(validation[0]).estimator == "posterior"
 
 
 def test_a_bad_row_stops_the_build_before_any_model_loads(tmp_path):
@@ -157,7 +157,7 @@ def test_calibrate_gives_what_a_new_build_would(tmp_path, files, profile_path, a
     assert_same_profile(tmp_path / "refitted", tmp_path / "built")
     banded = lingdrift.calibrate(profile_path, worse, out=tmp_path / "banded", domains=[files.drifted])
     assert not refitted.manifest.calibration.band_scale
-    assert set(banded.manifest.calibration.band_scale) == {"linguistic", "second_opinion"}
+    assert set(banded.manifest.calibration.band_scale) == {"linguistic", "posterior"}
 
 
 def test_fast_mode_is_recorded_and_used_for_scoring(tmp_path, tiny_encoder):

@@ -4,6 +4,7 @@ import pytest
 import lingdrift
 from lingdrift.estimate.estimators import ESTIMATORS
 from lingdrift.stats.resampling import rmse
+from lingdrift.views.tables import backtest_tables
 from tests.support import corpus
 
 DOMAINS = {
@@ -31,11 +32,20 @@ def test_it_tests_the_very_figures_that_scoring_gives(backtest, scorer):
 
 
 def test_it_tells_a_real_difference_from_none(backtest):
-    headline, cbpe, same = (backtest.estimators[name] for name in ("headline", "cbpe", "second_opinion"))
+    headline, cbpe, same = (backtest.estimators[name] for name in ("headline", "cbpe", "posterior"))
     assert cbpe.rmse_difference.real and cbpe.rmse_difference.interval[0] > 0
     assert cbpe.auc_difference.real and not same.rmse_difference.real and not same.auc_difference.real
     assert headline.f1 > 0.8 > cbpe.f1 and headline.auc_in_domain > 0.9
     assert backtest.noise_rmse < backtest.no_drop_rmse
+
+
+def test_each_class_is_held_against_its_truth(backtest, scorer):
+    domain, window = backtest.domains[1], scorer.summarize(DOMAINS["worse"])
+    for name, report in window.classes.items():
+        assert domain.classes[name].observed == report.observed
+        assert domain.classes[name].recall.value == pytest.approx(report.recall.value, abs=0.005)
+    (rows,) = [rows for title, _, rows in backtest_tables(backtest) if title.startswith("By class")]
+    assert {row[0] for row in rows} >= {"worse: positive", "worse: macro"}
 
 
 def test_each_way_of_slicing_covers_every_row(backtest):

@@ -4,6 +4,7 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import precision_recall_fscore_support
 
 from tests.support import corpus
 
@@ -61,7 +62,31 @@ def test_the_estimator_follows_the_fields_sent(scorer):
         > scorer.score(text, prediction="negative").p_correct
     )
     stranger = scorer.score(text, prediction="neutral")
-    assert stranger.estimator == "linguistic" and "unknown_class" in stranger.flags
+    assert (stranger.estimator, stranger.p_correct, stranger.flags) == ("unknown_class", 0, ["unknown_class"])
+
+
+def test_a_result_has_the_prediction_the_likely_class_and_the_novelty(scorer):
+    wrong = scorer.score(
+        "The film was great and the plot seemed lovely.", probabilities={"negative": 0.6, "positive": 0.4}
+    )
+    assert (wrong.prediction, wrong.likely_class, wrong.estimator) == ("negative", "positive", "posterior")
+    assert scorer.score("The film was awful and the plot seemed boring.").likely_class == "negative"
+    usual, strange = (scorer.summarize(corpus.reviews(300, 9, nouns=nouns)) for nouns in (corpus.FILMS, corpus.GADGETS))
+    assert usual.novel_share < 0.08 and strange.novel_share > 0.7
+    assert scorer.score("Firmware modem socket adapter?!").novelty > 0.99
+
+
+def test_a_file_has_expected_and_observed_figures_by_class(scorer):
+    rows = corpus.reviews(400, 9, positive=0.3)
+    window, predicted = scorer.summarize(rows), [row["probabilities"]["positive"] > 0.5 for row in rows]
+    truth = precision_recall_fscore_support([row["label"] == "positive" for row in rows], predicted, average="binary")
+    report = window.classes["positive"]
+    assert report.predicted == report.observed.predicted == sum(predicted)
+    for measure, value in zip(("precision", "recall", "f1"), truth, strict=False):
+        assert getattr(report.observed, measure).value == pytest.approx(value)
+        assert getattr(report, measure).lower < value < getattr(report, measure).upper
+    assert report.observed.confused_with == {"negative": pytest.approx(1 - truth[0])}
+    assert window.macro_f1.lower < window.observed_macro_f1.value < window.macro_f1.upper
 
 
 def test_one_text_many_times_is_not_a_large_sample(scorer):

@@ -10,7 +10,8 @@ from lingdrift.stats import ranking
 from lingdrift.stats.intervals import wilson
 from lingdrift.stats.logistic import Logistic
 from lingdrift.stats.resampling import folds
-from lingdrift.stats.tally import Table, Tally
+from lingdrift.stats.softmax import Pool
+from lingdrift.stats.tally import Sample, Table, Tally, sample_key, stratum_of
 
 
 @given(st.integers(0, 1000))
@@ -55,3 +56,29 @@ def test_tallies_merge_by_addition(keys, cut):
         shard.add(Table.ones(part))
         merged.add(shard.table())
     assert merged.table().counts() == {key: keys.count(key) for key in keys}
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 60)), max_size=80), st.integers(1, 12), st.integers(1, 4)
+)
+def test_samples_of_shards_merge_into_the_sample_of_the_whole(rows, size, shards):
+    def sample(tables):
+        kept = Sample(size)
+        for table in tables:
+            kept.add(table)
+        return kept.table()
+
+    single = [Table([sample_key(*row)], np.array([[row[1]]])) for row in rows]
+    whole, merged = sample(single), sample(sample(single[start::shards]) for start in range(shards))
+    assert merged.keys == whole.keys and len(whole.keys) == min(size, len(set(rows)))
+    assert len(set(map(stratum_of, whole.keys))) == min(size, len({stratum for stratum, _ in rows}))
+
+
+def test_a_pool_of_two_classes_is_logistic_regression_and_ignores_a_useless_source():
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=4000)
+    x = np.column_stack([y + random.normal(size=4000), 2 * y + random.normal(size=4000), random.normal(size=4000)])
+    scores = np.stack([np.zeros_like(x), x], axis=1)
+    expected = LogisticRegression(C=np.inf).fit(x[:, :2], y).predict_proba(x[:, :2])
+    for pool in (Pool.fit(scores, y, np.ones(4000)), Pool.fit(scores, np.zeros(4000, int), 1.0 - y)):
+        assert np.abs(pool(scores) - expected).mean() < 0.01 and pool.weights[2] < 0.1

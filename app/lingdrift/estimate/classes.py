@@ -27,7 +27,7 @@ class Spread(NamedTuple):
 
 
 # `python -m benchmarks.tasks` chooses these.
-SPREADS = {"precision": Spread(1.8, 1.5), "recall": Spread(1.2, 0.9), "f1": Spread(1.2, 0.6)}
+SPREADS = {"precision": Spread(2.0, 0.9), "recall": Spread(0.6, 0.6), "f1": Spread(0.6, 0.6)}
 _MIX_BELIEVED = 0.5  # how far a new mix of classes is applied to text of the training domain
 
 

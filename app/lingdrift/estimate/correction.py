@@ -1,7 +1,7 @@
 """What labels on live traffic have shown of the headline, carried over to later traffic that is like it.
 
 The labels give an offset: their accuracy less the headline on the same examples. A window gets all of it if its text is
-like theirs, none if it is like validation's, a part if it is a mixture of the two, and none again if it is like neither.
+like theirs, none if it is like validation's, a part if it is a mixture of the two, and none if it is like neither.
 """
 
 import math

@@ -54,4 +54,4 @@ class Constants(NamedTuple):
         return Doubt(math.hypot(*down, min(0.0, new_mix)), math.hypot(*up, max(0.0, new_mix)))
 
 
-CONSTANTS = Constants(Discounts(0.3, 0.15), Doubts(0.35, 0.28, 1.15, 0.13), 0.33)
+CONSTANTS = Constants(Discounts(0.26, 0.23), Doubts(0.36, 0.27, 1.17, 0.14), 0.36)
