@@ -24,7 +24,7 @@ from lingdrift.labels.refit import Judged, correction_from
 from lingdrift.stats.ranking import auc
 from lingdrift.stats.sums import summed
 
-SPLITS, DRAWS, REFIT_LABELS = 10, 50, 200
+SPLITS, DRAWS, REFIT_LABELS = 8, 50, 200
 FEWEST_TRUE = 30  # examples of a class in a window, for its figures to be scored
 MEASURES = ("precision", "recall", "f1")
 _SPREADS = [Spread(down, up) for down, up in product((0.6, 0.9, 1.2, 1.6, 2.0), (0.3, 0.6, 0.9, 1.3, 1.8))]

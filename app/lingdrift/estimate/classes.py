@@ -28,7 +28,6 @@ class Spread(NamedTuple):
 
 # `python -m benchmarks.tasks` chooses these.
 SPREADS = {"precision": Spread(2.0, 0.9), "recall": Spread(0.6, 0.6), "f1": Spread(0.6, 0.6)}
-_MIX_BELIEVED = 0.5  # how far a new mix of classes is applied to text of the training domain
 
 
 class Expectation(NamedTuple):
@@ -65,7 +64,7 @@ def reconciled(sums: Sums, expectation: Expectation) -> Cells:
     if not (cells := EXPECTED.read(sums)):
         return {}
     # Elsewhere, the judges' classes may as well have moved because of the new domain.
-    cells = at_new_mix(cells, sums, expectation.usual, _MIX_BELIEVED * expectation.at_home)
+    cells = at_new_mix(cells, sums, expectation.usual, expectation.at_home)
     margins, total = margins_of(cells), sum(cells.values())
     rows = {name: own for name, own in margins.items() if own.predicted > 0}
     # Texts of no known class are taken from the classes that absorb the novel ones.
@@ -97,14 +96,15 @@ def _expected(sums: Sums, expectation: Expectation) -> tuple[dict[str, ClassRepo
         return {}, None
     examples, usual = sum(cells.values()), expectation.usual
     margins, confusions = margins_of(cells), _confusions(cells)
-    other_mix = margins_of(at_new_mix(EXPECTED.read(sums), sums, usual))
+    plain = EXPECTED.read(sums)
+    other_mixes = margins_of(plain), margins_of(at_new_mix(plain, sums, usual))
     reaches = {name: [Z90 * side * expectation.doubt.down for side in own] for name, own in expectation.spreads.items()}
     reports, common = {}, []
     for name, own in margins.items():
         if own.predicted + own.true < 0.5:
             continue
         before = usual[name]
-        readings = [other_mix[name]]
+        readings = [other[name] for other in other_mixes]
         if len(usual) == 2:
             # Misses that the judges share are invisible, so a class that seems rarer may only be going unnoticed.
             counts = (before.share * examples - Z90 * math.sqrt(before.share * examples), CLAIMED[name].read(sums))

@@ -17,8 +17,8 @@ EXPECTED = Confusion("expected")
 CLAIMED = Counts("claimed")  # by class: the judges' own belief, which a broken model cannot sway
 _CLASSES_KEPT = 3  # an example's belief is kept for this many classes, besides the predicted one
 _NEGLIGIBLE = 0.02  # as a part of the belief that is being shared out
-_MOST_REWEIGHTING = 8.0
-_FULL = 0.75  # under 1, because a row's total also holds its most certain examples, which a new prior hardly moves
+_LEAST_RESPONSE = 0.1  # of the judges' belief in a class, to the class's share
+_ROUNDS = 20
 
 
 class Margins(NamedTuple):
@@ -37,17 +37,18 @@ class ClassUsual(BaseModel):
     claimed: float  # the mean of the judges' belief in it
     claimed_if_not: float  # the same, on the examples of other classes
 
-    def share_claimed(self, claimed: float, examples: float) -> float:
-        """Its share of a window that differs from validation only in its mix, and where the judges' mean is `claimed`.
+    def shortfall(self, claimed: float, expected: float, examples: float) -> float:
+        """Its share of a window less the `expected` one, if only the mix has changed and the judges' mean is `claimed`.
 
-        Judges understate a change of mix by a known factor (Lipton et al. 2018). A change within chance is ignored.
+        Judges understate a change of mix by a known factor (Lipton et al. 2018). A shortfall within chance is ignored.
         """
-        if self.claimed - self.claimed_if_not < 0.1 * self.share or not self.share:
-            return self.share
-        change, spread = claimed - self.claimed, self.claimed * (1 - self.claimed)
-        chance = math.sqrt(spread * (1 / examples + self.share / max(self.margins.true, 1.0)))
-        change = math.copysign(max(0.0, abs(change) - chance), change)
-        return min(1.0, max(0.0, self.share * (1 + change / (self.claimed - self.claimed_if_not))))
+        if not self.share or (response := (self.claimed - self.claimed_if_not) / self.share) < _LEAST_RESPONSE:
+            return 0.0
+        share = min(1.0, max(0.0, (claimed - self.claimed_if_not) / response))
+        # Of the judges' scatter about the truth, which is all that separates the two shares by chance.
+        variance = max(claimed, self.claimed) * (1 - min(claimed, self.claimed)) * max(0.0, 1 - response) / response
+        chance = math.sqrt(variance * (1 / examples + self.share / max(self.margins.true, 1.0)))
+        return math.copysign(max(0.0, abs(share - expected) - chance), share - expected)
 
 
 def class_terms(evidence: Evidence, beliefs: Beliefs) -> list[Terms]:
@@ -117,22 +118,31 @@ def fit_usual(validation: Labelled, beliefs: Beliefs) -> dict[str, ClassUsual]:
 
 
 def at_new_mix(
-    cells: Mapping[tuple[str, str], float], sums: Sums, usual: Mapping[str, ClassUsual], strength: float = _FULL
+    cells: Mapping[tuple[str, str], float], sums: Sums, usual: Mapping[str, ClassUsual], part: float = 1.0
 ) -> dict[tuple[str, str], float]:
-    """The matrix as it would be if the judges' classes showed a new mix, which the posterior does not assume."""
-    examples = sum(cells.values())
-    weights = {}
-    for name, before in usual.items():
-        share = before.share_claimed(CLAIMED[name].read(sums) / examples, examples)
-        weights[name] = min(
-            _MOST_REWEIGHTING, max(1 / _MOST_REWEIGHTING, share / before.share if before.share else 1.0)
-        )
-    moved = {cell: weight * weights.get(cell[1], 1.0) ** strength for cell, weight in cells.items()}
-    before_rows, after_rows = dict[str, float](), dict[str, float]()
-    for cell, weight in cells.items():
-        before_rows[cell[0]] = before_rows.get(cell[0], 0.0) + weight
-        after_rows[cell[0]] = after_rows.get(cell[0], 0.0) + moved[cell]
-    return {cell: weight * before_rows[cell[0]] / after_rows[cell[0]] for cell, weight in moved.items()}
+    """The matrix, moved a `part` of the way to the class mix that the judges see. The posterior assumes validation's.
+
+    Rows keep their totals, and columns get new ones, by iterative proportional fitting.
+    """
+    examples, true = sum(cells.values()), dict[str, float]()
+    for (_, column), weight in cells.items():
+        true[column] = true.get(column, 0.0) + weight
+    changes = [
+        part * examples * usual[name].shortfall(CLAIMED[name].read(sums) / examples, count / examples, examples)
+        if name in usual
+        else 0.0
+        for name, count in true.items()
+    ]
+    if not any(changes):
+        return dict(cells)
+    row_of, column_of = dict[str, int](), {name: index for index, name in enumerate(true)}
+    rows, columns = np.array([(row_of.setdefault(row, len(row_of)), column_of[column]) for row, column in cells]).T
+    weights = np.array(list(cells.values())).clip(min=1e-12)
+    row_totals, column_totals = np.bincount(rows, weights), np.add(list(true.values()), changes).clip(min=1e-6)
+    for _ in range(_ROUNDS):
+        weights *= (column_totals / np.bincount(columns, weights))[columns]
+        weights *= (row_totals / np.bincount(rows, weights))[rows]
+    return dict(zip(cells, weights.tolist(), strict=True))
 
 
 def new_mix_change(sums: Sums, usual: Mapping[str, ClassUsual]) -> float:
