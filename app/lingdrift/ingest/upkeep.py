@@ -14,8 +14,8 @@ log = logging.getLogger(__name__)
 
 
 class Upkeep:
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self._store = engine, engine.store
+    def __init__(self, engine: Engine, tell: Callable[[Monitor, AlarmChange], None] | None = None) -> None:
+        self._engine, self._store, self._tell = engine, engine.store, tell
 
     def check_store(self) -> None:
         """A real write, which a full store refuses. It also says that the served profiles' examples are wanted."""
@@ -27,8 +27,10 @@ class Upkeep:
         """So that an alarm starts on time even while nobody is looking."""
 
         def judge(monitor: Monitor) -> None:
-            for change in monitor.judge():
+            for change in monitor.changes():  # each at once, so that a later failure loses none
                 self.announce(change)
+                if self._tell:
+                    self._tell(monitor, change)
 
         _for_each(self._engine.monitors(), judge)
 

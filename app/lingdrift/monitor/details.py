@@ -1,4 +1,4 @@
-"""What the newest examples leave for explanations and reviews: the only place where words and text are kept."""
+"""What the newest examples leave for explanations, topics and reviews: the only place that keeps what a text says."""
 
 from collections.abc import Sequence
 from typing import NotRequired, TypedDict
@@ -6,6 +6,9 @@ from typing import NotRequired, TypedDict
 from pydantic_core import from_json
 
 from lingdrift.drift.causes import Marks
+from lingdrift.examples.result import Flag
+from lingdrift.labels.review import random_number
+from lingdrift.monitor.topics.vectors import packed
 from lingdrift.scoring.scorer import Scored
 from lingdrift.store.records import Record, Records
 
@@ -15,8 +18,10 @@ _KEPT_CHARS = 2000
 
 class Details(TypedDict):
     marks: Marks
+    sentence: NotRequired[str]  # packed
     text: NotRequired[str]
     text_pair: NotRequired[str | None]
+    priorities: NotRequired[tuple[float, float]]  # in a random sample, and among likely errors; the lowest first
 
 
 def details_of(scored: Scored, *, words: bool, text: bool) -> Details | None:
@@ -24,10 +29,14 @@ def details_of(scored: Scored, *, words: bool, text: bool) -> Details | None:
         return None
     if not words:
         marks = Marks(words=[], constructions=marks["constructions"], senses={})
-    if not text:
-        return Details(marks=marks)
-    pair = scored.example.text_pair
-    return Details(marks=marks, text=scored.example.text[:_KEPT_CHARS], text_pair=pair and pair[:_KEPT_CHARS])
+    details, pair = Details(marks=marks), scored.example.text_pair
+    # A text's gist can be recovered from its vector, so that is kept only where as much is kept anyway.
+    if (words or text) and scored.sentence is not None and Flag.EMPTY not in scored.result.flags:
+        details["sentence"] = packed(scored.sentence)
+    if text:
+        details["text"], details["text_pair"] = scored.example.text[:_KEPT_CHARS], pair and pair[:_KEPT_CHARS]
+        details["priorities"] = (random_number(scored.result.id), 1.0 if scored.rank is None else scored.rank)
+    return details
 
 
 def read_details(records: Records, chosen: Sequence[Record]) -> list[Details | None]:

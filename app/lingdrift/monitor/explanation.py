@@ -9,7 +9,7 @@ from lingdrift.estimate.linguistic import PARTS
 from lingdrift.estimate.statistics import EXAMPLES, FLAGS, PREDICTED, REPEATS, WORDS
 from lingdrift.examples.result import Flag
 from lingdrift.monitor.details import Details
-from lingdrift.monitor.reports import Shift, WindowExplanation
+from lingdrift.monitor.reports import Shift, Topic, WindowExplanation
 from lingdrift.profile.profile import Profile
 from lingdrift.stats.sums import Sums
 
@@ -26,6 +26,8 @@ def explain_window(
     texts: bool = False,
     top: int = 10,
     normal: ReferenceDistribution | None = None,
+    topics: Sequence[Topic] = (),
+    topics_note: str | None = None,
 ) -> WindowExplanation:
     """`kept` holds each distinct text once. `normal` is that of the profile version that gave the sums."""
     normal, n = normal or profile.manifest.normal, EXAMPLES.count(sums)
@@ -60,6 +62,8 @@ def explain_window(
         classes=_shifts(classes, predicted, weight * predicted / max(n, 1), normal.classes, normal.predictions)[:top],
         length=length,
         flags=[shift for shift in _shifts(flags, n, weight, usual_flags, normal.examples) if shift.value],
+        topics=list(topics),
+        topics_note=topics_note,
     )
 
 

@@ -74,7 +74,7 @@ def _class_quality(now: Situation, firing: bool) -> Verdict:
 
 
 # Each is told whether it is firing, and is judged again when the segment's examples or labels change.
-# `stale` is apart, since it changes with the time alone.
+# Two are judged apart: `stale` changes with the time alone, and `new_topic` needs the texts' vectors.
 KINDS: dict[str, Callable[[Situation, bool], Verdict]] = {
     "expected_accuracy": _expected_accuracy,
     "observed_accuracy": _observed_accuracy,
@@ -83,3 +83,4 @@ KINDS: dict[str, Callable[[Situation, bool], Verdict]] = {
     "class_mix": _class_mix,
     "class_quality": _class_quality,
 }
+EVERY_KIND = (*KINDS, "new_topic", "stale")

@@ -16,13 +16,15 @@ from lingdrift.monitor.blend import Scoring
 from lingdrift.monitor.details import DETAILS_KEPT, read_details
 from lingdrift.monitor.explanation import explain_window
 from lingdrift.monitor.history import Parts
+from lingdrift.monitor.likely_errors import Selection, likely_errors
 from lingdrift.monitor.policy import LARGEST_COUNT_WINDOW, Policy, seconds
 from lingdrift.monitor.reading import SegmentReader
 from lingdrift.monitor.recorder import LabelCounts, Receipt, Recorder
-from lingdrift.monitor.reports import Alarm, History, ProfileChange, Review, Status, WindowExplanation
+from lingdrift.monitor.reports import Alarm, History, LikelyErrors, ProfileChange, Review, Status, WindowExplanation
 from lingdrift.monitor.retention import ALARMS, Retention
 from lingdrift.monitor.reviewing import UnknownReviewError
 from lingdrift.monitor.rollups import BehindError
+from lingdrift.monitor.topics.live import found_in, named
 from lingdrift.monitor.versions import Versions
 from lingdrift.monitor.view import View
 from lingdrift.monitor.windows import RecordWindow, moment
@@ -84,10 +86,12 @@ class Monitor:
             yield status
 
     def judge(self) -> list[AlarmChange]:
+        return list(self.changes())
+
+    def changes(self) -> Iterator[AlarmChange]:
         """Store which alarms fire. One that cannot be judged for a while keeps its start."""
         self._migrate()
         self._recorder.register(self._clock())  # so that the history marks a rebuild before any traffic comes
-        changes = []
         for status in self.statuses():
             stored = self._stored.get(status.segment, {})
             for kind, alarm in status.alarms.items():
@@ -97,8 +101,7 @@ class Monitor:
                 elif alarm.firing is False and kind in stored:
                     changed = self._state.drop_document(ALARMS, key)
                 if changed:
-                    changes.append(AlarmChange(self.profile.name, status.segment, kind, alarm))
-        return changes
+                    yield AlarmChange(self.profile.name, status.segment, kind, alarm)
 
     def history(
         self, span: str = "1h", segment: str = ALL, start: float | None = None, end: float | None = None
@@ -154,9 +157,23 @@ class Monitor:
             pairs = REPEATS.read(repeats(record.digest for record in records))
             sums |= REPEATS.of(pairs * (EXAMPLES.read(sums) / len(records)) ** 2)
         normal, policy = self._versions[version].gauge.normal, self.policy
+        words, texts = policy.keep_words, policy.keep_text
+        found = found_in(view.records, records, self.profile, policy, firing=self._fires(segment, "new_topic"))
         return explain_window(
-            self.profile, sums, kept, words=policy.keep_words, texts=policy.keep_text, top=top, normal=normal
-        )
+            self.profile, sums, kept, words=words, texts=texts, top=top, normal=normal,
+            topics=found.topics(words=words, texts=texts)[:top], topics_note=found.note,
+        )  # fmt: skip
+
+    def likely_errors(self, selection: Selection, count: int) -> LikelyErrors:
+        """Among the window's newest examples. It changes nothing in the store."""
+        segment, policy, topic = selection.segment, self.policy, None
+        with self._reading(segment) as (view, now):
+            most = LARGEST_COUNT_WINDOW if selection.topic is None else DETAILS_KEPT
+            records = self._newest(view, segment, self._window(selection.window), most, now)
+        if selection.topic is not None:
+            found = found_in(view.records, records, self.profile, policy, firing=self._fires(segment, "new_topic"))
+            topic = named(found.topics(words=policy.keep_words, texts=policy.keep_text), selection.topic)
+        return likely_errors(view.records, records, selection, count, texts_kept=policy.keep_text, topic=topic)
 
     def review(
         self, count: int, window: str | None = None, segment: str = ALL, *, by_class: bool = False, fresh: bool = False
@@ -239,6 +256,9 @@ class Monitor:
             return self._view
         raise StoreError("The store changed while it was being read. Retry.")
 
+    def _fires(self, segment: str, kind: str) -> bool:
+        return kind in self._stored.get(segment, {}) or (segment, kind) in self._seen
+
     def _segments(self, view: View, now: float) -> list[str]:
         since = now - seconds(self.policy.retention)
         return [ALL, *sorted(name for name, used in view.used.items() if used >= since)]
@@ -291,6 +311,7 @@ class Monitor:
             threshold=self.threshold,
             alarm_window=self.policy.alarm_window,
             sample_rate=self.policy.sample_rate,
+            texts_kept=self.policy.keep_text,
             windows=windows,
             alarms=found,
             reviews=[reader.labelling(now).summary(review, threshold) for review in reviews],

@@ -67,8 +67,10 @@ class Policy(BaseModel):
     retention: Duration = Field("7d", description="How long an id counts once and a late label finds its example.")
     max_examples: int = Field(500_000, ge=1, description="Records kept for each profile, whatever the retention.")
     max_segments: int = Field(32, ge=0, description="Further segments count in the total only, with a flag.")
-    keep_text: bool = Field(False, description="Keep the newest examples' texts, to show in explanations and reviews.")
-    keep_words: bool = Field(True, description="Keep the newest examples' content words, for explanations.")
+    keep_text: bool = Field(
+        False, description="Keep a bounded sample of texts, to read and label in the page. Without it you get ids."
+    )
+    keep_words: bool = Field(True, description="Keep the newest examples' words and vectors, for causes and topics.")
     sample_rate: float = Field(1.0, gt=0, le=1, description="The share of ingested examples to score, chosen by id.")
 
     @model_validator(mode="after")
@@ -79,6 +81,10 @@ class Policy(BaseModel):
         if (Span.named(self.alarm_window).examples or 30) < 30:
             raise ValueError("the alarm window must hold at least 30 examples")
         return self
+
+    @property
+    def keeps_meaning(self) -> bool:
+        return self.keep_words or self.keep_text
 
     @property
     def spans(self) -> Mapping[str, Span]:

@@ -13,6 +13,7 @@ from lingdrift.monitor.kinds import KINDS, Situation
 from lingdrift.monitor.labelling import Labelling, weighted
 from lingdrift.monitor.policy import Policy, seconds
 from lingdrift.monitor.reports import LiveWindow
+from lingdrift.monitor.topics.live import TopicAlarm
 from lingdrift.monitor.view import View
 from lingdrift.monitor.windows import ByVersion, RecordWindow, moment
 from lingdrift.profile.profile import Profile
@@ -35,6 +36,7 @@ class SegmentReader:
         self._windows: dict[tuple[str, bool], Read] = {}
         self._verdicts: tuple[object, dict[str, Verdict]] | None = None
         self._sums: dict[object, tuple[int, ByVersion]] = {}  # by window, with its revision
+        self._topics = TopicAlarm(view.records, profile, policy)
 
     def read(
         self, firing: Collection[str], now: float, *, classes: bool
@@ -46,9 +48,10 @@ class SegmentReader:
                 name: self.window(name, now, classes=classes or name == policy.alarm_window).window
                 for name in policy.spans
             }
-            newest = self._view.segment(self._name, now).newest
+            segment = self._view.segment(self._name, now)
+            newest, topic = segment.newest, self._topics.verdict(segment.watched, now, firing="new_topic" in firing)
             stale = alarms.stale(None if newest is None else now - newest, seconds(policy.stale_after))
-            return windows, self._judge(firing, now) | {"stale": stale}
+            return windows, self._judge(firing, now) | {"new_topic": topic, "stale": stale}
         finally:
             self._sums.clear()
 

@@ -1,6 +1,7 @@
 """What the monitor answers with."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -46,6 +47,7 @@ class Status(BaseModel):
     threshold: float | None
     alarm_window: str
     sample_rate: float
+    texts_kept: bool = Field(False, description="Whether the service runs with `--keep-text`.")
     windows: dict[str, LiveWindow]
     alarms: dict[str, Alarm]
     reviews: list[ReviewSummary] = Field(description="Of this segment, newest first.")
@@ -83,6 +85,23 @@ class Shift(BaseModel):
     confident: bool
 
 
+class Topic(BaseModel):
+    """Texts that are like each other, where training has few or none."""
+
+    key: str = Field(description="It changes a little as texts come and go, and earlier keys still find the topic.")
+    examples: int = Field(description="Distinct texts, among the window's newest.")
+    share: float
+    words: list[str] = Field(description="Those that best tell it from the rest of the window.")
+    predicted: dict[str, int] = Field(description="The classes that absorb it, largest first.")
+    ids: list[str] = Field(description="Most typical first.")
+    texts: list[str] = Field(description="The most typical; only where the operator keeps texts.")
+    novelty: float = Field(description="Its texts' mean.")
+    confident: bool = Field(description="Too large to be chance or a change in the mix of known classes.")
+    trend: Literal["rising", "steady", "falling"]
+    shares: list[float] = Field(description="Its share of each fifth of the texts, oldest first.")
+    summary: str
+
+
 class WindowExplanation(BaseModel):
     examples: int
     texts_examined: int = Field(description="The findings come from this many of the newest distinct texts.")
@@ -95,6 +114,8 @@ class WindowExplanation(BaseModel):
     classes: list[Shift] = Field(description="Shares of the predictions.")
     length: Shift | None = Field(description="Mean words.")
     flags: list[Shift]
+    topics: list[Topic] = Field(default_factory=list, description="The confident ones first, and the largest first.")
+    topics_note: str | None = Field(None, description="Why none could be looked for.")
 
 
 class Candidate(BaseModel):
@@ -105,13 +126,22 @@ class Candidate(BaseModel):
     prediction: str | None
     likely_class: str | None
     p_correct: float | None
+    novelty: float | None = None
     chance: float | None = Field(description="Of being drawn; null for a likely error.")
     label: str | None = Field(description="One that came before it was drawn. Send it again to confirm it.")
     text: str | None
     text_pair: str | None
 
 
+class LikelyErrors(BaseModel):
+    examples: int = Field(description="Distinct texts that match, among the window's newest 10,000 examples.")
+    texts_kept: bool
+    topic: Topic | None = Field(description="The one that was asked for, as it is now.")
+    likely_errors: list[Candidate] = Field(description="The likeliest first. Send their labels with `random: false`.")
+
+
 class Review(ReviewSummary):
+    texts_kept: bool = False
     classes: dict[str, ReviewedClass] = Field(description="From the answers so far.")
     random: list[Candidate] = Field(description="Label these, from the top: they correct the estimate.")
     likely_errors: list[Candidate] = Field(description="For debugging. Send their labels with `random: false`.")

@@ -15,6 +15,7 @@ from lingdrift.monitor import rollups
 from lingdrift.monitor.alarms import LABEL_WINDOW, LANGUAGE_WINDOW
 from lingdrift.monitor.details import DETAILS_KEPT
 from lingdrift.monitor.policy import Policy, seconds
+from lingdrift.monitor.text_sample import TextSample
 from lingdrift.monitor.versions import Versions
 from lingdrift.store.interface import MonitorState
 from lingdrift.store.records import STEP, Records, order_at, order_of
@@ -33,6 +34,7 @@ class Retention:
         self._state, self._name, self._policy, self._versions = state, name, policy, versions
         self._seconds = seconds(policy.retention)
         self._rolled_up: deque[tuple[float, int]] = deque()
+        self._texts = TextSample()
 
     def roll_up(self, now: float, *, hurried: bool = False) -> None:
         through = rollups.roll_up(Records(self._state), self._versions, self._seconds, now)
@@ -65,7 +67,9 @@ class Retention:
         for segment in segments:
             ended = bool(segment) and used[segment] < cutoff
             floor = None if ended else records.nth_newest(segment, Index.DETAILS, DETAILS_KEPT)
-            old = (p for p, _ in records.entries(segment, Index.DETAILS, before=floor) if order_of(p) not in drawn)
+            sampled = self._texts.orders(records, segment, floor) if floor and self._policy.keep_text else set()
+            entries = records.entries(segment, Index.DETAILS, before=floor)
+            old = (place for place, _ in entries if order_of(place) not in sampled and order_of(place) not in drawn)
             while places := list(islice(old, STEP)):
                 state.drop_details(places)
             if ended:
@@ -118,6 +122,7 @@ class Retention:
 
     def _end(self, records: Records, segment: str, cutoff: float) -> None:
         """Its place is free already. Its name goes with its last example."""
+        self._texts.end(segment)
         for key in self._state.document_keys(ALARMS):
             if key.partition("\t")[0] == segment:
                 self._state.drop_document(ALARMS, key)

@@ -6,14 +6,13 @@ from lingdrift.errors import InputError
 from lingdrift.labels.by_class import by_class
 from lingdrift.labels.review import Scope, draw
 from lingdrift.labels.reviews import Review, keep
-from lingdrift.labels.truth import Truth
 from lingdrift.monitor import reports
-from lingdrift.monitor.details import Details, read_details
+from lingdrift.monitor.details import read_details
 from lingdrift.monitor.kinds import band_of
+from lingdrift.monitor.likely_errors import Selection, candidate, likely_errors
 from lingdrift.monitor.policy import Policy
 from lingdrift.monitor.reading import Read, SegmentReader
 from lingdrift.monitor.view import View
-from lingdrift.monitor.windows import moment
 from lingdrift.store.records import Record, Records
 
 _OPEN_UNTOUCHED, _OPEN_BEGUN = 600, 86_400  # seconds for which a sample is offered again, though its window moves on
@@ -50,33 +49,16 @@ def report(
 ) -> reports.Review:
     """Its first `count` examples that have no answer, and as many of the likeliest errors among `others`."""
     sample, unanswered = review.sample, review.unanswered()[:count]
-    ranked = ((rank, record) for record in others if not record.truth and (rank := record.facts.rank) is not None)
-    likely = [record for _, record in sorted(ranked, key=lambda pair: (pair[0], pair[1].order))[:count]]
-    shown = [*(record for _, record in unanswered), *likely]
-    chances = [*(sample.chance(member, sample.cutoff) for member, _ in unanswered), *[None] * len(likely)]
+    undrawn = [record for record in others if not record.truth]
+    likely = likely_errors(view.records, undrawn, Selection(with_text=True), count, texts_kept=policy.keep_text)
+    shown = [record for _, record in unanswered]
+    chances = [sample.chance(member, sample.cutoff) for member, _ in unanswered]
     details = read_details(view.records, shown) if policy.keep_text else [None] * len(shown)
-    candidates = list(map(_candidate, shown, chances, details))
     threshold = reader.window(policy.alarm_window, now, classes=True).threshold
     return reports.Review(
         **dict(reader.labelling(now).summary(review, threshold)),
         classes=by_class(review.answers(sample.segment, suspicious=reader.suspicious(now))),
-        random=candidates[: len(unanswered)],
-        likely_errors=candidates[len(unanswered) :],
-    )
-
-
-def _candidate(record: Record, chance: float | None, details: Details | None) -> reports.Candidate:
-    facts = record.facts
-    return reports.Candidate(
-        id=record.id,
-        timestamp=moment(record.time),
-        segment=record.segment or None,
-        model_version=record.model_version or None,
-        prediction=facts.prediction,
-        likely_class=facts.likely_class,
-        p_correct=facts.p_correct,
-        chance=chance,
-        label=Truth.read(record.truth).label,
-        text=details.get("text") if details else None,
-        text_pair=details.get("text_pair") if details else None,
+        random=list(map(candidate, shown, chances, details)),
+        likely_errors=likely.likely_errors,
+        texts_kept=policy.keep_text,
     )

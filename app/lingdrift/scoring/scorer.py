@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lingdrift.annotate.annotation import Annotation, Request
+from lingdrift.annotate.annotation import Annotation, Floats, Request
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.options import Runtime
 from lingdrift.drift.baselines import FINE_TUNED
@@ -41,6 +41,7 @@ class Scored:
     marks: Marks | None
     rank: float | None  # the lower, the likelier an error
     observed: Terms = field(default_factory=dict)  # what the example's own label adds, if it came with one
+    sentence: Floats | None = field(default=None, compare=False)  # its unit sentence vector, for topics
 
 
 def annotator_for(recipe: Recipe, runtime: Runtime, name: str) -> Annotator:
@@ -121,7 +122,7 @@ class Scorer:
             truth = observed_terms(
                 example.outcome, result.p_correct, example.prediction, example.label, manifest.classes
             )
-            scored.append(Scored(example, result, terms, own, rank, truth))
+            scored.append(Scored(example, result, terms, own, rank, truth, annotations[index].encoding.sentence))
         return scored
 
     def _stream(self, data: Data | Source) -> Iterator[Scored]:

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from lingdrift import errors
 from lingdrift.examples.example import describe
 from lingdrift.monitor.reviewing import UnknownReviewError
+from lingdrift.monitor.topics.live import UnknownTopicError
 from lingdrift.scoring.registry import ProfileUnavailableError
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ _STATUSES: dict[type[Exception], tuple[int, str]] = {
     errors.UnknownProfileError: (404, "unknown_profile"),
     errors.UnknownSegmentError: (404, "unknown_segment"),
     UnknownReviewError: (404, "unknown_review"),
+    UnknownTopicError: (404, "unknown_topic"),
     errors.TooLargeError: (413, "too_large"),
     errors.InputError: (422, "bad_input"),
     errors.OverloadedError: (429, "overloaded"),

@@ -6,7 +6,9 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from lingdrift.examples.example import ALL
-from lingdrift.monitor.reports import Review
+from lingdrift.monitor.likely_errors import Selection
+from lingdrift.monitor.policy import LARGEST_COUNT_WINDOW
+from lingdrift.monitor.reports import LikelyErrors, Review
 from lingdrift.service.reading import WindowName
 from lingdrift.service.service import Service
 
@@ -51,5 +53,22 @@ def review_routes(service: Service) -> APIRouter:
         """What a sample says so far, and what is left of it. It outlives the window that it was drawn from."""
         with engine.store_in_use():
             return engine.monitor(name).review_by_id(review, count)
+
+    @router.get("/profiles/{name}/likely-errors")
+    def likely_errors(
+        name: str,
+        count: Annotated[int, Query(ge=1, le=LARGEST_COUNT_WINDOW)] = 50,
+        window: WindowName = None,
+        segment: str = ALL,
+        predicted: Annotated[str | None, Query(alias="class", description="Those predicted to be of it.")] = None,
+        likely_class: Annotated[str | None, Query(description="Probably of it, but predicted otherwise.")] = None,
+        topic: Annotated[str | None, Query(description="All the texts of the topic with this `key`.")] = None,
+        labelled: Annotated[bool, Query(description="List those that have a label too.")] = False,
+        with_text: Annotated[bool, Query(description="Leave out those whose text is no longer kept.")] = False,
+    ) -> LikelyErrors:
+        """The examples that the model most probably got wrong, each with its likely class. Nothing is drawn."""
+        selection = Selection(window, segment, predicted, likely_class, topic, labelled, with_text)
+        with engine.store_in_use():
+            return engine.monitor(name).likely_errors(selection, count)
 
     return router

@@ -71,6 +71,9 @@ def configuration(service: Service) -> uvicorn.Config:
 def run(service: Service, listener: socket.socket) -> None:
     """Until SIGINT or SIGTERM, and then until the requests in flight are answered."""
     config = configuration(service)
+    if service.webhook and not service.webhook.base_url:
+        service.webhook.base_url = url_of(listener)
+        log.warning("The webhook's links lead to %s. Pass --public-url if people reach it elsewhere.", url_of(listener))
     gc.freeze()  # else every full collection walks torch's and spaCy's objects, and pauses all requests
     sys.setswitchinterval(0.0005)  # the model's thread needs the interpreter between any two of its steps
     log.info("Listening on %s", url_of(listener))

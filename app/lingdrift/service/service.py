@@ -20,6 +20,7 @@ from lingdrift.scoring.batcher import Batcher
 from lingdrift.service.gauges import StoreGauges
 from lingdrift.service.metrics import ServiceMetrics
 from lingdrift.service.settings import ServiceSettings
+from lingdrift.service.webhook import Webhook
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,9 @@ class Service:
         self.engine, self.settings = engine, settings
         self.metrics = engine.observer = ServiceMetrics()
         self.pairing = Pairing(engine, settings.queue_limit)
-        self.gauges, self._upkeep = StoreGauges(engine), Upkeep(engine)
+        self._stop = threading.Event()
+        self.webhook = Webhook(engine, settings, self._stop) if settings.webhook else None
+        self.gauges, self._upkeep = StoreGauges(engine), Upkeep(engine, self.webhook.tell if self.webhook else None)
         tokens = max([1, *(annotator.encoder.batch_tokens for annotator in engine.registry.annotators)])
         self._batcher = Batcher(engine.score, tokens, settings.max_backlog_tokens, settings.max_backlog_seconds)
         self.metrics.backlog.set_function(lambda: self._batcher.backlog)
@@ -37,7 +40,6 @@ class Service:
             "://" not in shared.store if settings.drain is None else settings.drain
         )
         self._reclaim_after = seconds(shared.reclaim_after)
-        self._stop = threading.Event()
         self._threads: list[threading.Thread] = []
         self._store_problem: str | None = None
         self._store_vetted = False
@@ -51,6 +53,8 @@ class Service:
             {self.engine.registry.refresh: 2.0},
             {self._upkeep.prune: 15.0, self.pairing.sweep: 15.0},
         ]
+        if self.webhook:
+            schedules.append({self.webhook.send_notifications: 2.0})
         self._threads = [start_scheduler(schedule, self._stop) for schedule in schedules]
         if self._drains:
             self._threads.append(threading.Thread(target=self._drain, name="drain", daemon=True))

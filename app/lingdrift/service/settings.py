@@ -1,13 +1,24 @@
 """The service's own settings."""
 
 import ipaddress
-from typing import Self
+from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, SecretStr, model_validator
+from pydantic import AfterValidator, AnyHttpUrl, BaseModel, Field, SecretStr, TypeAdapter, model_validator
 
 from lingdrift.store.interface import Limit
 
 LARGEST_BATCH = 10_000
+_Text = TypeVar("_Text", str, SecretStr)
+
+
+def _web_address(given: _Text) -> _Text:
+    """The message leaves the address out, as it may be a secret."""
+    try:
+        if text := given if isinstance(given, str) else given.get_secret_value():
+            TypeAdapter(AnyHttpUrl).validate_python(text)
+    except ValueError:
+        raise ValueError("expected a URL that starts with http:// or https://") from None
+    return given
 
 
 class ServiceSettings(BaseModel):
@@ -26,6 +37,16 @@ class ServiceSettings(BaseModel):
     max_backlog_seconds: float = Field(15, gt=0, description="It also does once that text would take this long.")
     max_queue: int = Field(100_000, ge=1, description="Beyond this many queued examples, /ingest answers 429.")
     max_queue_bytes: int = Field(256 << 20, ge=1024, description="It also does beyond this many queued bytes.")
+    webhook: Annotated[SecretStr, AfterValidator(_web_address)] | None = Field(
+        None, description="A URL to post alarms to, as they fire and clear."
+    )
+    webhook_format: Literal["auto", "json", "slack"] = Field(
+        "auto", description="json or slack. auto goes by the URL's host."
+    )
+    webhook_alarm: tuple[str, ...] = Field((), description="A kind of alarm to post; repeat for each. Default: all.")
+    public_url: Annotated[str, AfterValidator(_web_address)] | None = Field(
+        None, description="Where people reach this service, for the webhook's links."
+    )
 
     @property
     def queue_limit(self) -> Limit:

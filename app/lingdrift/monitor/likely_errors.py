@@ -1,0 +1,75 @@
+"""The examples that the model most probably got wrong: of a window, a segment, a class or a topic."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lingdrift.examples.example import ALL
+from lingdrift.labels.truth import Truth
+from lingdrift.monitor.details import Details, read_details
+from lingdrift.monitor.reports import Candidate, LikelyErrors, Topic
+from lingdrift.monitor.windows import by_text_and_model, moment
+from lingdrift.store.records import STEP, Record, Records
+
+
+class Selection(NamedTuple):
+    window: str | None = None
+    segment: str = ALL
+    predicted: str | None = None
+    likely_class: str | None = None  # where the model predicted another
+    topic: str | None = None  # its key
+    labelled: bool = False  # whether those that have a label are listed too
+    with_text: bool = False  # only those whose text is still kept, where texts are kept at all
+
+
+def likely_errors(
+    records: Records,
+    newest: Sequence[Record],
+    selection: Selection,
+    count: int,
+    *,
+    texts_kept: bool,
+    topic: Topic | None = None,
+) -> LikelyErrors:
+    """Each text once for each model version. One copy's label does for the others."""
+    members = set(topic.ids) if topic else None
+    done = set() if selection.labelled else {by_text_and_model(each) for each in newest if _has_label(each)}
+    ranked: dict[object, tuple[float, Record]] = {}
+    for record in newest:
+        if (members is None or record.id in members) and (text := by_text_and_model(record)) not in done:
+            facts = record.facts
+            missed = facts.prediction != facts.likely_class == selection.likely_class
+            matches = selection.predicted in (None, facts.prediction) and (selection.likely_class is None or missed)
+            if matches and (facts.rank is not None or topic):
+                ranked.setdefault(text, (facts.rank or 0.0, record))
+    chosen = [record for _, record in sorted(ranked.values(), key=lambda pair: (pair[0], pair[1].order))]
+    wanted, listed = selection.with_text and texts_kept, list[Candidate]()
+    for start in range(0, len(chosen), step := STEP if wanted else count):
+        some = chosen[start : start + step]
+        details = read_details(records, some) if texts_kept else [None] * len(some)
+        pairs = zip(some, details, strict=True)
+        listed += [candidate(each, None, own) for each, own in pairs if not wanted or (own and "text" in own)]
+        if len(listed) >= count:
+            break
+    return LikelyErrors(examples=len(chosen), texts_kept=texts_kept, topic=topic, likely_errors=listed[:count])
+
+
+def _has_label(record: Record) -> bool:
+    return bool(record.truth) and Truth.read(record.truth).labelled
+
+
+def candidate(record: Record, chance: float | None, details: Details | None) -> Candidate:
+    facts = record.facts
+    return Candidate(
+        id=record.id,
+        timestamp=moment(record.time),
+        segment=record.segment or None,
+        model_version=record.model_version or None,
+        prediction=facts.prediction,
+        likely_class=facts.likely_class,
+        p_correct=facts.p_correct,
+        novelty=facts.novelty,
+        chance=chance,
+        label=Truth.read(record.truth).label,
+        text=details.get("text") if details else None,
+        text_pair=details.get("text_pair") if details else None,
+    )

@@ -1,0 +1,55 @@
+"""What a webhook is told of an alarm's change, as plain JSON or in Slack's form."""
+
+import html
+from datetime import datetime
+from typing import Literal
+from urllib.parse import urlencode
+
+from pydantic import BaseModel, Field
+
+from lingdrift.examples.example import ALL
+from lingdrift.examples.result import Interval
+from lingdrift.monitor.reports import WindowExplanation
+
+_WORDS_NAMED, _OF_EACH_KIND, _MOST_CAUSES = 5, 2, 5
+
+
+class Notification(BaseModel):
+    id: str = Field(description="The same in every attempt.")
+    status: Literal["firing", "cleared"]
+    profile: str
+    segment: str
+    kind: str
+    time: datetime
+    detail: str
+    expected_accuracy: Interval | None
+    threshold: float | None
+    causes: list[str] = Field(default_factory=list, description="Added on sending, so that no word is stored.")
+    link: str = ""
+
+    def linked(self, base: str) -> "Notification":
+        view = urlencode({"profile": self.profile, "segment": self.segment, "alarm": self.kind})
+        return self.model_copy(update={"link": f"{base.rstrip('/')}/?{view}"})
+
+    def for_slack(self) -> dict[str, object]:
+        where = self.profile if self.segment == ALL else f"{self.profile} ({self.segment})"
+        title = f"{self.status.capitalize()}: the {self.kind} alarm of {where}"
+        lines = [self.detail, *(f"• {cause}" for cause in self.causes)]
+        if (band := self.expected_accuracy) and self.kind != "stale":
+            lines.insert(1, f"Expected accuracy is {band.value:.1%} ({band.lower:.1%} to {band.upper:.1%}).")
+        # Escaped, a user's word or a segment's name can be neither a mention nor a link.
+        said = html.escape("\n".join([title, *lines]), quote=False)
+        return {"text": f"{said}\n<{html.escape(self.link, quote=False)}|Open in lingdrift>", "unfurl_links": False}
+
+
+def causes_in(explanation: WindowExplanation) -> list[str]:
+    """Only what is beyond chance, the most specific first. They name words, and never quote a text."""
+    found = [f"New topic: {topic.summary}." for topic in explanation.topics if topic.confident][:_OF_EACH_KIND]
+    for subject, shifts in (("predictions are", explanation.classes), ("examples are flagged", explanation.flags)):
+        moved = [shift for shift in shifts if shift.confident][:_OF_EACH_KIND]
+        found += [f"{s.value:.0%} of the {subject} {s.name}, against {s.usual:.0%} on validation." for s in moved]
+    if words := [finding.name for finding in explanation.vocabulary if finding.confident][:_WORDS_NAMED]:
+        found.append(f"Words that rose: {', '.join(words)}.")
+    if (length := explanation.length) and length.confident:
+        found.append(f"Texts have {length.value:.0f} words, against {length.usual:.0f} on validation.")
+    return found[:_MOST_CAUSES]
