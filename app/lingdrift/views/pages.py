@@ -25,6 +25,10 @@ def report_page(report: Report) -> str:
 
 
 def backtest_page(backtest: Backtest) -> str:
+    tables = backtest_tables(backtest)
+    _, _, by_file = tables[0]  # the points are named as its rows are
     return _templates.get_template("backtest.html").render(
-        data=backtest.model_dump(mode="json"), tables=backtest_tables(backtest), verdict=backtest_verdict(backtest)
+        data=backtest.model_dump(mode="json") | {"file_names": [row[0] for row in by_file]},
+        tables=tables,
+        verdict=backtest_verdict(backtest),
     )

@@ -27,6 +27,7 @@ function showResult(example, result) {
     return el("div", { className: name }, el("h3", {}, MARKED[name] ?? titled(name)), texts, muted(score));
   });
   const chance = known(result.p_correct) ? `From the text alone, the model is right on ${percent(result.p_correct, 0)} of texts like this. ` : "";
-  const flags = result.flags.length ? `Flags: ${result.flags.join(", ")}.` : "";
-  fill(byId("tried"), el("div", { className: "columns" }, columns), el("p", { className: "muted" }, chance + flags));
+  const likely = result.likely_class ? `Its likely class is ${className(result.likely_class)}. ` : "";
+  const flags = result.flags.length ? `Flags: ${result.flags.map(flagName).join("; ")}.` : "";
+  fill(byId("tried"), el("div", { className: "columns" }, columns), el("p", { className: "muted" }, likely + chance + flags));
 }

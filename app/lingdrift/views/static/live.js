@@ -1,125 +1,102 @@
-// The page at /: polls the service and redraws.
+// The page at /: reads the view from the URL, polls the service and redraws.
 "use strict";
 
-const POLL_MS = 3000, SEGMENTS_EVERY_MS = 10000;
-const PAGING = ["expected_accuracy", "observed_accuracy"];
-let timer, round = 0, segmentsDue = 0;
+const POLL_MS = 3000;
 
-async function api(path, body) {
-  const key = sessionStorage.getItem("key");
-  let response;
-  try {
-    response = await fetch(path, {
-      method: body ? "POST" : "GET",
-      body: body && JSON.stringify(body),
-      headers: key ? { Authorization: `Bearer ${key}` } : {},
-      signal: AbortSignal.timeout(20000),
-    });
-  } catch {
-    throw new Error("The service does not answer.");
+// A view fetches what it needs and returns the function that draws it, which is dropped if the reader has moved on.
+const VIEWS = {
+  summary: ["Summary", summaryView], classes: ["Classes", classesView], topics: ["Topics", topicsView],
+  errors: ["Likely errors", errorsView], review: ["Review", reviewView], compare: ["Compare", compareView],
+};
+const polling = { timer: null, round: 0, busy: false, again: false, shown: null };
+
+function showOnly(view) {
+  for (const section of document.querySelectorAll("[id^=view-]")) section.hidden = section.id !== `view-${view}`;
+}
+
+function showControls({ state, profiles, status, scope }, view) {
+  const segments = [...new Set([...status.segments, scope.segment])];
+  offer("profile", profiles.map(({ name }) => [name, name]), state.profile);
+  offer("segment", segments.map((name) => [name, segmentName(name)]), scope.segment);
+  offer("window", Object.keys(status.windows).map((name) => [name, titled(windowName(name))]), scope.window);
+  const current = view !== "errors" ? view : state.topic ? "topics" : (state.class ?? state.likely_class) ? "classes" : view;
+  const tab = ([name, [title]]) => el("a", { href: viewAddress(name === "summary" ? null : name), "aria-current": name === current ? "page" : null }, title);
+  fill(byId("tabs"), Object.entries(VIEWS).map(tab));
+}
+
+async function load() {
+  const served = await api("profiles");
+  if (!location.search && served.profiles.length === 1 && !Object.keys(served.failing).length) history.replaceState(null, "", addressOf({ profile: served.profiles[0].name }));
+  const state = here(), failing = Object.entries(served.failing).filter(([name]) => !state.profile || name === state.profile);
+  const frame = (view, title) => {
+    document.title = `${title} · lingdrift`;
+    for (const id of ["controls", "tabs"]) byId(id).hidden = view === "overview";
+    fill(byId("failing"), failing.map(([name, why]) => banner("bad", el("strong", {}, `The profile ${name} does not load. `), prose(why))));
+    fill(byId("home"), "All profiles", Object.keys(served.failing).length > 0 && [" ", pill(`${Object.keys(served.failing).length} failing`, "bad")]);
+    showOnly(view);
+  };
+  if (!state.profile) {
+    const draw = await overviewView(served);
+    return () => (frame("overview", "All profiles"), draw());
   }
-  const content = await response.json().catch(() => ({}));
-  if (!response.ok) throw Object.assign(new Error(content.detail ?? `The service answered ${response.status}.`), { code: content.error });
-  return content;
+  const read = (route, values) => api(profileRoute(state.profile, route, values));
+  const status = await read("status", { segment: state.segment });
+  const scope = { segment: status.segment, window: state.window ?? status.alarm_window };
+  if (!Object.hasOwn(status.windows, scope.window)) throw Object.assign(new Error(`No such window. These are: ${Object.keys(status.windows).join(", ")}.`), { status: 404 });
+  const profile = served.profiles.find(({ name }) => name === state.profile), view = Object.hasOwn(VIEWS, state.view) ? state.view : "summary";
+  const context = { state, profiles: served.profiles, profile, status, scope, window: status.windows[scope.window], read };
+  const draw = await VIEWS[view][1](context);
+  return () => {
+    frame(view, [VIEWS[view][0], state.segment !== "all" && state.segment, state.profile].filter(Boolean).join(" · "));
+    showControls(context, view);
+    draw();
+  };
 }
 
-// Sets a select's choices without disturbing one that is in use, and returns the chosen one.
-function offer(id, choices, preferred = choices[0]) {
-  const select = byId(id), chosen = choices.includes(select.value) ? select.value : preferred;
-  if (JSON.stringify([...select.options].map((option) => option.value)) !== JSON.stringify(choices)) {
-    select.replaceChildren(...choices.map((choice) => new Option(choice, choice)));
-  }
-  return (select.value = chosen);
-}
-
-const profilePath = () => `profiles/${encodeURIComponent(byId("profile").value)}`;
-const clock = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
-
-function showAlarms(alarms) {
-  fill(byId("alarms"), Object.entries(alarms).map(([kind, alarm]) => {
-    const tone = !known(alarm.firing) ? "" : !alarm.firing ? "good" : PAGING.includes(kind) ? "bad" : "warn";
-    const state = !known(alarm.firing) ? "waiting" : alarm.firing ? "firing" : "ok";
-    const since = alarm.since ? ` Since ${clock(alarm.since)}.` : "";
-    return el("li", {}, row(titled(kind), el("span", { className: `pill ${tone}` }, state)), muted(alarm.detail + since));
-  }));
-}
-
-function showSegments(statuses, name) {
-  if (statuses.length < 2) return fill(byId("segments"), muted("Give examples a `segment`, such as a channel or a model version, to compare them here."));
-  const cells = (tag, values) => el("tr", {}, values.map((value) => el(tag, {}, value)));
-  const rows = statuses.map((status) => {
-    const window = status.windows[name], low = status.alarms.expected_accuracy.firing;
-    const expected = el("span", { className: low ? "pill bad" : "" }, percent(window.expected_accuracy) + (low ? " low" : ""));
-    const language = status.alarms.language.firing;
-    return cells("td", [status.segment, count(window.examples), expected, percent(window.observed_accuracy), !known(language) ? "–" : language ? "changed" : "normal"]);
-  });
-  fill(byId("segments"), el("table", {}, el("thead", {}, cells("th", ["Segment", "Examples", "Expected", "Observed", "Language"])), el("tbody", {}, rows)));
-}
-
-async function draw(current) {
-  const { profiles } = await api("profiles");
-  if (!profiles.length) throw new Error("No profile is served.");
-  const name = offer("profile", profiles.map((profile) => profile.name));
-  const read = (route, query) => api(`${profilePath()}/${route}?${new URLSearchParams(query)}`);
-  const total = await read("status", {});
-  if (!current()) return;
-  const segment = offer("segment", total.segments), window = offer("window", Object.keys(total.windows), total.alarm_window);
-  const [status, history, why, segments] = await Promise.all([
-    segment === "all" ? total : read("status", { segment }),
-    read("history", { segment, span: byId("span").value }),
-    read("explanation", { segment, window }),
-    Date.now() < segmentsDue ? null : Promise.all(total.segments.slice(1).map((each) => read("status", { segment: each }))),
-  ]);
-  if (!current()) return;
-  for (const id of ["controls", "content"]) byId(id).hidden = false;
-  const shown = status.windows[window];
-  byId("empty").hidden = Object.values(status.windows).some((each) => each.examples);
-  byId("pair-label").hidden = !profiles.find((profile) => profile.name === name).training.pairs;
-  byId("rolling").textContent = `over a rolling ${status.alarm_window.startsWith("last_") ? count(+status.alarm_window.slice(5)) : 200} examples`;
-  showSummary(shown, status.validation_accuracy, status.threshold, shown.newest ? `newest ${clock(shown.newest)}` : "none in this window");
-  showHistory(history, shown, status.threshold, { time: true });
-  showAlarms(status.alarms);
-  showExplanation(why);
-  if (segments) {
-    showSegments([total, ...segments], window);
-    segmentsDue = segments.length > 4 ? Date.now() + SEGMENTS_EVERY_MS : 0;
-  }
+function showProblem(error) {
+  const locked = error?.code === "bad_key", mistaken = [404, 422].includes(error?.status), { profile } = here();
+  const stale = error && !locked && !mistaken && polling.shown === location.search;
+  const ways = [profile && error?.code !== "unknown_profile" && [link(addressOf({ profile }), `Go to ${profile}`), " or "], link("?view=overview", "see all profiles"), "."];
+  byId("loading").hidden = true;
+  byId("sign-in").hidden = !locked;
+  byId("error").hidden = !error || (locked && !keyOfKind("read"));
+  fill(byId("error"), error && (locked ? "That is not the read key." : [prose(error.message), " ", mistaken ? ways : `Trying again${stale ? "; the figures below are out of date" : ""}.`]));
+  byId("content").hidden = Boolean(error) && !stale; // another view's figures must not pass for this one's
+  byId("content").className = stale ? "outdated" : "";
+  if (locked) byId("key").focus();
 }
 
 async function refresh() {
-  clearTimeout(timer);
-  const mine = ++round, current = () => mine === round;
-  const error = document.hidden && mine > 1 ? undefined : await draw(current).then(() => null, (error) => error);
-  if (!current()) return;
-  const locked = error?.code === "bad_key";
-  if (error !== undefined) {
-    const wrongKey = locked && sessionStorage.getItem("key");
-    byId("loading").hidden = true;
-    byId("sign-in").hidden = !locked;
-    byId("error").hidden = !error || (locked && !wrongKey);
-    byId("error").textContent = !error ? "" : locked ? "That is not the read key." : `${error.message} Trying again; any figures below are out of date.`;
-    byId("content").classList.toggle("outdated", Boolean(error));
-  }
-  if (locked) byId("key").focus();
-  else timer = setTimeout(refresh, POLL_MS);
+  clearTimeout(polling.timer);
+  const mine = ++polling.round;
+  Object.assign(polling, { busy: true, again: false });
+  let draw, error;
+  if (!document.hidden || polling.shown !== location.search) draw = await load().catch((caught) => void (error = caught));
+  if (mine !== polling.round) return;
+  polling.busy = false;
+  if (error?.code !== "bad_key") polling.timer = setTimeout(refresh, polling.again ? 0 : POLL_MS);
+  if (draw || error) showProblem(error);
+  if (!draw) return;
+  draw();
+  polling.shown = location.search;
 }
 
-byId("controls").addEventListener("change", () => {
-  segmentsDue = 0;
+// Lets a round that is under way finish, or a quick labeller would never see a verdict.
+const refreshSoon = () => (polling.busy ? (polling.again = true) : refresh());
+
+addEventListener("popstate", () => {
+  byId("content").className = "leaving";
   refresh();
+});
+document.addEventListener("visibilitychange", () => document.hidden || refreshSoon());
+byId("controls").addEventListener("change", ({ target }) => {
+  const { view, span, from, to } = here();
+  if (target.id === "profile") go(addressOf({ profile: target.value, view: view === "review" ? null : view, span, from, to }));
+  else go(changed({ [target.id]: target.value === "all" ? null : target.value, alarm: null, review: null }));
 });
 byId("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
-  sessionStorage.setItem("key", byId("key").value.trim().replace(/[^\x20-\x7e]/g, "?"));
+  keepKey("read", byId("key").value);
   refresh();
-});
-byId("try").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const example = { text: byId("text").value, text_pair: (!byId("pair-label").hidden && byId("text-pair").value) || null };
-  try {
-    showResult(example, await api(`${profilePath()}/explain`, example));
-  } catch (error) {
-    fill(byId("tried"), el("p", { className: "banner bad" }, error.message));
-  }
 });
 refresh();

@@ -1,0 +1,75 @@
+// Two model versions side by side.
+"use strict";
+
+const DIFFERENCES_SHOWN = 15;
+const pointRange = (interval) => `${signed(interval.lower)} to ${signed(interval.upper)}`;
+const differenceTone = (interval) => (!interval ? "" : interval.upper < 0 ? "bad" : interval.lower > 0 ? "good" : "");
+const versionsOf = (state) => ({ baseline: state.baseline, candidate: state.candidate });
+
+function differenceTile(found) {
+  const { difference } = found;
+  return tile(`${found.candidate} less ${found.baseline}`, difference ? points(difference.value) : "–", difference ? `90% interval ${pointRange(difference)}` : "", differenceTone(difference));
+}
+
+function differencesByClass(found) {
+  const items = Object.entries(found.classes).map(([name, each]) => ({ name, ...each }));
+  const times = (key) => ({ key, title: `Predicted by ${found[key]}`, minor: true, descending: true, value: (item) => item[key], cell: (item) => count(item[key]) });
+  const part = ({ difference }) => [el("span", { className: `toned ${differenceTone(difference)}` }, signed(difference.value)), el("small", { className: "range" }, pointRange(difference))];
+  const columns = [
+    { key: "name", title: "Class", text: true, value: (item) => item.name, cell: (item) => breakable(className(item.name)) },
+    times("baseline"), times("candidate"),
+    { key: "difference", title: "Points", hint: "This true class's part of the difference", value: (item) => item.difference.value, cell: part },
+  ];
+  const limit = here().rows === "all" ? Infinity : DIFFERENCES_SHOWN;
+  return [table(columns, items, { sort: "difference", opens: false, limit }), items.length > limit && el("p", {}, link(changed({ rows: "all" }), `Show all ${count(items.length)} classes`))];
+}
+
+async function compareView({ state, status, scope, read }) {
+  const found = await read("compare", { ...scope, ...versionsOf(state) });
+  return () => {
+    const versions = Object.entries(found.versions).map(([name, examples]) => [name, `${name} (${count(examples)})`]);
+    byId("versions").hidden = !found.candidate;
+    if (!found.candidate) {
+      return fill(byId("comparison"), banner("", prose(found.verdict)), el("p", { className: "muted" }, prose("To compare two models, send each one's prediction for the same `id`, with its own `model_version`.")));
+    }
+    offer("baseline", versions, found.baseline);
+    offer("candidate", versions, found.candidate);
+    const pair = versionsOf(found);
+    const disagreement = (example) => [
+      fact(found.baseline, example.baseline), fact(found.candidate, example.candidate),
+      example.label ? fact("labelled", example.label) : example.likely_class && fact("likely", className(example.likely_class)),
+    ];
+    fill(
+      byId("comparison"),
+      banner(differenceTone(found.difference), el("strong", {}, prose(found.verdict))),
+      found.notes.map((note) => banner("warn", prose(note))),
+      el(
+        "div", { className: "tiles" }, differenceTile(found),
+        tile("Inputs that both saw", count(found.paired), ""),
+        tile("Disagreements", count(found.disagreements), found.paired ? `${percent(found.disagreements / found.paired)} of them` : ""),
+        tile("Labelled disagreements", count(found.labelled), found.labels_wanted ? `about ${count(found.labels_wanted)} more would settle it` : ""),
+      ),
+      found.examples.length > 0 && el(
+        "div", { className: "columns" },
+        el("section", { className: "card" }, el("h2", {}, "By class"), el("div", { className: "scroll" }, differencesByClass(found))),
+        el(
+          "section", { className: "card" },
+          el("div", { className: "heading" }, el("h2", {}, "Where they disagree"), el(
+            "div", { className: "actions" },
+            action(viewAddress("review", { queue: "disagreements", ...pair }), "Label these", "primary"),
+            exportMenu("Export", { ...scope, ...pair }, status.texts_kept),
+          )),
+          !status.texts_kept && textsAreOff(KEEP_TEXT),
+          exampleList(found.examples.slice(0, DIFFERENCES_SHOWN), disagreement),
+        ),
+      ),
+    );
+  };
+}
+
+// Choosing the version that is on the other side swaps the two.
+byId("versions").addEventListener("change", ({ target }) => {
+  const other = byId(target.id === "baseline" ? "candidate" : "baseline");
+  const free = [...other.options].map((option) => option.value).find((name) => name !== target.value);
+  go(changed({ [target.id]: target.value, [other.id]: other.value === target.value ? free : other.value }));
+});

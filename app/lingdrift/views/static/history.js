@@ -1,0 +1,133 @@
+// Accuracy and drift over time, or over a file's rows.
+"use strict";
+
+const NORMAL_RANGE = 3; // standard errors, as in the history's points
+
+// The points, with a null wherever a step had no traffic, so that no line is drawn across it.
+function withGaps({ points, step }) {
+  return points.flatMap((point, index) => {
+    const before = points[index - 1];
+    if (!step || !before) return [point];
+    // The point at the present is there even if nothing has arrived.
+    const silent = point.x - before.x > (point.arrived ? 1.5 : 1) * step;
+    return silent ? [{ x: (before.x + point.x) / 2, gap: true, drift: {}, normal: {} }, point] : [point];
+  });
+}
+
+// What every chart of a history shares. It reads `box.shown`, which changes with each draw.
+function alongHistory(box, onZoom) {
+  const { time } = box.shown;
+  const marks = (chart) => {
+    for (const change of box.shown.changes) {
+      const x = chart.valToPos(change.x, "x", true), { top, height } = chart.bbox;
+      chart.ctx.save();
+      chart.ctx.fillStyle = colour("muted");
+      chart.ctx.fillRect(x, top, devicePixelRatio, height);
+      chart.ctx.restore();
+      annotate(chart, "profile changed", x, top + 8 * devicePixelRatio, "muted");
+    }
+  };
+  const zoom = (chart) => {
+    const { left, width } = chart.select;
+    chart.setSelect({ width: 0, height: 0 }, false);
+    if (width > 8) onZoom(chart.posToVal(left, "x"), chart.posToVal(left + width, "x"));
+  };
+  return {
+    x: { time, range: (_, low, high) => box.shown.range ?? (low < high ? [low, high] : [low - 1, high + 1]) },
+    axis: time ? timeAxis() : axis({ size: 24, label: "row", labelSize: 16, labelFont: FONT }),
+    cursor: { drag: { x: Boolean(onZoom), y: false, setScale: false }, y: false, points: { show: false } },
+    hooks: { draw: [marks], setSelect: onZoom ? [zoom] : [] },
+  };
+}
+
+// A point with no neighbour has no line, so it gets a dot.
+const lonePoints = (tone) => ({
+  show: false, size: 6, fill: paint(tone),
+  filter: (chart, series) => chart.data[series].flatMap((value, at, all) => (known(value) && !known(all[at - 1]) && !known(all[at + 1]) ? [at] : [])),
+});
+
+function describePoints(box, lines) {
+  box.describe = (index) => {
+    const point = box.shown.points[index];
+    if (!point || point.gap) return ["No traffic"];
+    const when = box.shown.time ? clock(1000 * point.x, box.shown.step < 60 ? "medium" : "short") : `Row ${count(point.x)}`;
+    return [when, ...lines(point), muted(`over ${counted(point.examples, "example")}${box.shown.time ? `; ${count(point.arrived)} new` : ""}`)];
+  };
+}
+
+function showAccuracyChart(shown, window, threshold, onZoom) {
+  const box = Object.assign(byId("accuracy"), { shown, threshold });
+  if (!shown.points.some((point) => known(point.expected_accuracy) || known(point.observed_accuracy))) {
+    return noPlot(box, shown.points.length ? "This profile has no accuracy estimate, and there are too few labels." : shown.nothing);
+  }
+  describePoints(box, (point) => [
+    known(point.expected_accuracy) && `Expected ${percent(point.expected_accuracy)}`,
+    known(point.lower) && `90% band ${between(point)}`,
+    known(point.observed_accuracy) && `Observed ${percent(point.observed_accuracy)}`,
+  ]);
+  const columns = ["x", "upper", "lower", "expected_accuracy", "observed_accuracy"].map((name) => shown.points.map((point) => point[name] ?? null));
+  // The threshold holds where there was no traffic too, so its line runs from edge to edge.
+  const acrossTheChart = (chart) => {
+    const stroke = new Path2D(), y = chart.valToPos(box.threshold, "y", true);
+    stroke.moveTo(chart.bbox.left, y);
+    stroke.lineTo(chart.bbox.left + chart.bbox.width, y);
+    return known(box.threshold) ? { stroke } : null;
+  };
+  plot(box, `Expected accuracy, now ${percent(window.expected_accuracy)}`, [...columns, shown.points.map(() => threshold)], () => {
+    const { x, axis: across, cursor, hooks } = alongHistory(box, onZoom);
+    return {
+      height: 250, cursor, hooks,
+      scales: { x, y: { range: (_, low, high) => [Math.max(0, low - 0.02), Math.min(1, high + 0.02)] } },
+      axes: [across, percentAxis()],
+      bands: [{ series: [1, 2], fill: paint("accent", "26") }],
+      series: [
+        { class: "unlisted" }, edge(), edge(),
+        { label: "Expected, with its 90% band", stroke: paint("accent"), width: 2.5, points: lonePoints("accent") },
+        { label: "Observed", stroke: paint("good"), width: 1.5, points: lonePoints("good") },
+        { label: "Threshold", stroke: paint("bad"), width: 1.5, dash: [6, 5], points: { show: false }, paths: acrossTheChart },
+      ],
+    };
+  });
+}
+
+// Of the window whose score stands beside it, which need not be the chart's last point.
+function driftVerdict(name, window, profile) {
+  const score = window.drift[name], usual = profile.drift[name];
+  const examples = window.examples * (1 - (window.flags[`${name}_undefined`] ?? 0));
+  if (!known(score) || !usual || window.examples < 30) return { note: "Too little to judge by." };
+  const reach = NORMAL_RANGE * usual.deviation * Math.sqrt(1 / examples + 1 / Math.max(1, profile.validation.rows || examples));
+  const state = score > usual.mean + reach ? "above normal" : score < usual.mean - reach ? "below normal" : "normal";
+  return { state, note: `Normal for ${counted(window.examples, "example")} is ${figure(usual.mean - reach)} to ${figure(usual.mean + reach)}.` };
+}
+
+function showDriftChart(name, shown, window, profile, onZoom) {
+  const score = window.drift[name], { state, note } = driftVerdict(name, window, profile);
+  const heading = row([`${titled(name)} drift`, el("small", {}, figure(score))], state && pill(state, state === "normal" ? "good" : "warn"));
+  fill(byId(`verdict-${name}`), el("h2", {}, heading), muted(note));
+  const box = Object.assign(byId(`drift-${name}`), { shown });
+  if (!shown.points.length) return noPlot(box, shown.nothing);
+  describePoints(box, (point) => [`Score ${figure(point.drift[name])}`, point.normal[name] && `Normal ${point.normal[name].map(figure).join(" to ")}`]);
+  const reads = [(point) => point.x, (point) => point.normal[name]?.[1], (point) => point.normal[name]?.[0], (point) => point.drift[name]];
+  plot(box, `${name} drift, now ${figure(score)}`, reads.map((read) => shown.points.map((point) => read(point) ?? null)), () => {
+    const { x, axis: across, cursor, hooks } = alongHistory(box, onZoom);
+    return {
+      height: 170, cursor, hooks,
+      scales: { x },
+      axes: [across, axis({ size: 46, space: 22 })],
+      bands: [{ series: [1, 2], fill: paint("muted", "2b") }],
+      series: [{ class: "unlisted" }, { ...edge(), label: "Normal range", class: null }, edge(), { label: "Score", stroke: paint(name), width: 2, points: lonePoints(name) }],
+    };
+  });
+}
+
+// `range` is the stretch that was asked for, in Unix seconds. A history without a step goes by rows.
+function showHistory(history, window, profile, threshold, { range = null, onZoom = null } = {}) {
+  const nothing = range && window.examples >= 30 ? "No traffic in this period." : "The chart starts at 30 examples.";
+  const shown = { points: withGaps(history), step: history.step, changes: history.changes, time: known(history.step), range, nothing };
+  const names = Object.keys(profile.drift);
+  for (const name of names.filter((each) => !byId(`drift-${each}`))) {
+    byId("dimensions").append(el("section", { className: "card" }, el("div", { id: `verdict-${name}`, className: "verdict" }), el("div", { id: `drift-${name}`, className: "chart" })));
+  }
+  showAccuracyChart(shown, window, threshold, onZoom);
+  for (const name of names) showDriftChart(name, shown, window, profile, onZoom);
+}

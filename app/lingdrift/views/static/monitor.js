@@ -1,0 +1,81 @@
+// One profile's summary: its accuracy, its alarms and what to do about them, its segments, and why it drifted.
+"use strict";
+
+const ALARM_STEPS = {
+  expected_accuracy: ["classes", "See which classes"], observed_accuracy: ["classes", "See which classes"], class_quality: ["classes", "See the classes"],
+  class_mix: ["classes", "See the classes"], unverified: ["review", "Label a sample"], new_topic: ["topics", "See the topics"],
+};
+
+function alarmItem([kind, alarm]) {
+  const state = !known(alarm.firing) ? pill("waiting") : alarm.firing ? pill("firing", alarmTone(kind)) : pill("ok", "good");
+  const step = alarm.firing && ALARM_STEPS[kind];
+  return [row(alarmName(kind), state), muted(alarmDetail(alarm), alarm.since && ` Since ${clock(alarm.since)}. `, step && link(viewAddress(step[0]), step[1]))];
+}
+
+// The alarm that a link names, whether or not it still fires; else the worst that does.
+function alarmBanner({ state, status }) {
+  const firing = Object.keys(status.alarms).filter((kind) => status.alarms[kind].firing);
+  const kind = Object.hasOwn(status.alarms, state.alarm) ? state.alarm : firing.find((each) => PAGING.includes(each));
+  if (!kind) return null;
+  const alarm = status.alarms[kind], place = status.segment === "all" ? "" : ` in ${status.segment}`;
+  const said = alarm.firing ? `has been firing${place} since ${clock(alarm.since)}` : `is not firing${place} now`;
+  const steps = [ALARM_STEPS[kind], ALARM_STEPS.unverified].filter((step, index, all) => step && all.indexOf(step) === index);
+  return el(
+    "div", { className: `banner ${alarm.firing ? alarmTone(kind) : "good"}` },
+    el("p", {}, el("strong", {}, `The alarm “${alarmName(kind)}” ${said}. `), alarmDetail(alarm)),
+    alarm.firing && kind !== "stale" && el("div", { className: "actions" }, steps.map(([view, text]) => action(viewAddress(view), text))),
+  );
+}
+
+async function summaryView(context) {
+  const { state, profile, status, window, scope, read } = context;
+  // A period that the service refuses must leave the rest of the page, and the means to mend it.
+  const refused = (error) => (error.code === "bad_input" ? { points: [], changes: [], refusal: error.message } : Promise.reject(error));
+  const [history, why, overview] = await Promise.all([
+    read("history", { segment: scope.segment, ...periodQuery(state) }).catch(refused),
+    read("explanation", scope),
+    api(`overview${query({ profile: profile.name, window: scope.window })}`),
+  ]);
+  return () => {
+    const range = periodRange(state, history), byUrgency = ([, alarm]) => [true, false, null].indexOf(alarm.firing);
+    fill(byId("alert"), alarmBanner(context));
+    byId("empty").hidden = Object.values(status.windows).some((each) => each.examples);
+    byId("pair-label").hidden = !profile.training.pairs;
+    byId("rolling").textContent = `each point is the ${windowName(status.alarm_window)} at that time`;
+    showSummary(window, status.validation_accuracy, status.threshold, window.newest ? `newest ${clock(window.newest)}` : "none in this window");
+    showPeriod(state, range);
+    fill(byId("period-note"), history.refusal ? banner("bad", prose(history.refusal)) : state.to && muted("Only the charts show this period. The other figures are those of the present window."));
+    showHistory(history, window, profile, status.threshold, { range, onZoom: zoomTo });
+    fill(byId("alarms"), list(Object.entries(status.alarms).toSorted((a, b) => byUrgency(a) - byUrgency(b)).map(alarmItem)));
+    showSegments(overview.profiles[profile.name], scope.segment);
+    fill(byId("worst-classes"), Object.keys(window.classes).length ? [classTable(window, { limit: 5, brief: true }), el("p", {}, link(viewAddress("classes"), "All classes"))] : muted(NO_CLASSES));
+    fill(byId("first-topics"), topicCards(why, { most: 2, texts: 2 }), why.topics.length > 2 && el("p", {}, link(viewAddress("topics"), `All ${why.topics.length} topics`)));
+    showExplanation(why);
+  };
+}
+
+async function classesView({ state, window }) {
+  return () => {
+    if (document.activeElement !== byId("search")) byId("search").value = state.search ?? "";
+    showClasses(window, state.search);
+  };
+}
+
+async function topicsView({ scope, read }) {
+  const why = await read("explanation", scope);
+  return () => fill(byId("topics"), topicCards(why, { texts: 5 }));
+}
+
+byId("search").addEventListener("input", ({ target }) => {
+  history.replaceState(null, "", changed({ search: target.value }));
+  refresh();
+});
+byId("try").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const example = { text: byId("text").value, text_pair: (!byId("pair-label").hidden && byId("text-pair").value) || null };
+  try {
+    showResult(example, await api(profileRoute(here().profile, "explain"), { body: example }));
+  } catch (error) {
+    fill(byId("tried"), banner("bad", prose(error.message)));
+  }
+});

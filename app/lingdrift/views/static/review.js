@@ -1,0 +1,82 @@
+// The review screen: what there is to label, beside what the labels say.
+"use strict";
+
+const QUEUE_LENGTH = 200;
+
+// Each kind of queue gives its title, its examples, its verdict, and what to export of it.
+const QUEUES = {
+  async random({ state, status, scope, read }, begun) {
+    const review = await (state.review ? read(`reviews/${encodeURIComponent(state.review)}`, { count: begun ? 1 : QUEUE_LENGTH }) : read("review", { ...scope, count: QUEUE_LENGTH }));
+    return { title: "A random sample", id: review.id, examples: review.random, random: true, verdict: () => randomVerdict(review, status.threshold), exported: { review: review.id } };
+  },
+  async errors({ state, scope, read }, begun) {
+    const selection = { ...scope, ...selectionOf(state) };
+    const found = begun ? null : await read("likely-errors", { ...selection, count: QUEUE_LENGTH, with_text: true });
+    return { title: selectionTitle(state, found?.topic), examples: found?.likely_errors, random: false, verdict: () => errorsVerdict(labelling.session), exported: selection };
+  },
+  async disagreements({ state, scope, read }, begun) {
+    const found = await read("compare", { ...scope, ...versionsOf(state), count: begun ? 1 : QUEUE_LENGTH }), pair = versionsOf(found);
+    const examples = found.examples.filter((example) => !example.label);
+    return { title: `Where ${pair.baseline} and ${pair.candidate} disagree`, examples, pair, random: false, verdict: () => comparisonVerdict(found), exported: { ...scope, ...pair } };
+  },
+};
+
+function showWriteAccess() {
+  const locked = outbox.problem?.code === "bad_key", was = { locked: !byId("unlock").hidden, open: !byId("labelling").hidden };
+  byId("unlock").hidden = !locked;
+  byId("wrong-key").hidden = !(locked && keyOfKind("write"));
+  byId("labelling").hidden = locked || !labelling.session;
+  if (locked && !was.locked) byId("write-key").focus();
+  if (!locked && !was.open) byId("example").focus({ preventScroll: true });
+}
+
+async function reviewView(context) {
+  const { state, profile, status, window } = context, begun = labelling.session?.address === location.search;
+  const kind = Object.hasOwn(QUEUES, state.queue) ? state.queue : "random";
+  if (!window.examples && !state.review && !begun) throw Object.assign(new Error("This window has no examples to label."), { status: 404 });
+  if (!outbox.writable && !outbox.problem) await outbox.send();
+  const queue = await QUEUES[kind](context, begun);
+  return () => {
+    if (!begun) {
+      if (queue.id) history.replaceState(null, "", changed({ review: queue.id }));
+      labelling.begin({ ...queue, address: location.search, profile: profile.name, classes: profile.classes });
+      byId("labelling").hidden = true;
+    }
+    const other = (name, text) => el("a", { href: viewAddress("review", { queue: name === "random" ? null : name }), "aria-current": kind === name ? "page" : null }, text);
+    fill(byId("queues"), other("random", "Random sample"), other("errors", "Likely errors"));
+    fill(byId("queue-title"), breakable(labelling.session.title));
+    fill(byId("review-note"), !status.texts_kept && textsAreOff(KEEP_TEXT, prose(" Then label them here, or send a file with `lingdrift labels`.")));
+    fill(byId("verdict"), queue.verdict());
+    fill(
+      byId("review-actions"),
+      exportMenu(status.texts_kept ? "Export these" : "Export ids", queue.exported, status.texts_kept),
+      exportMenu("Export all labels", { what: "labelled", segment: state.segment }, status.texts_kept),
+      kind === "random" && el("button", { type: "button", id: "draw", "data-key": "draw" }, "Draw a new sample"),
+    );
+    showWriteAccess();
+    labelling.show();
+  };
+}
+
+outbox.changed = () => {
+  if (here().view !== "review" || labelling.session?.address !== location.search) return;
+  showWriteAccess();
+  labelling.show();
+  if (!outbox.problem) refreshSoon();
+};
+byId("unlock").addEventListener("submit", (event) => {
+  event.preventDefault();
+  keepKey("write", byId("write-key").value);
+  byId("write-key").value = "";
+  outbox.send();
+});
+byId("review-actions").addEventListener("click", async ({ target }) => {
+  if (target.id !== "draw") return;
+  const { profile, segment, window } = here();
+  try {
+    go(changed({ review: (await api(profileRoute(profile, "reviews"), { body: { count: QUEUE_LENGTH, segment, window } })).id }));
+  } catch (error) {
+    say("bad", error.message);
+  }
+});
+if (outbox.waiting.length) outbox.send();

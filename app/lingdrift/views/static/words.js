@@ -1,0 +1,37 @@
+// Numbers, times and the API's names, as a reader would say them.
+"use strict";
+
+const percent = (value, digits = 1) => (known(value) ? `${(100 * value).toFixed(digits)}%` : "–");
+const between = (interval, digits = 1) => `${percent(interval.lower, digits)} to ${percent(interval.upper, digits)}`;
+const signed = (value) => `${value <= -0.0005 ? "−" : "+"}${Math.abs(100 * value).toFixed(1)}`;
+const points = (value) => `${signed(value)} points`;
+const figure = (value) => (known(value) ? value.toPrecision(3) : "–");
+const count = (value) => value.toLocaleString("en");
+const counted = (value, noun, plural = `${noun}s`) => `${count(value)} ${value === 1 ? noun : plural}`;
+const titled = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+const clock = (time, timeStyle = "short") => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle });
+
+const UNITS = { s: "second", m: "minute", h: "hour", d: "day", w: "week" };
+function windowName(name) {
+  if (name.startsWith("last_")) return `last ${counted(+name.slice(5), "example")}`;
+  const [, amount, unit] = name.match(/^(\d+)([smhdw])$/) ?? [];
+  return !unit ? name : amount === "1" ? `last ${UNITS[unit]}` : `last ${counted(+amount, UNITS[unit])}`;
+}
+
+const segmentName = (name) => (name === "all" ? "All traffic" : name);
+const className = (name) => (name === "(other)" ? "no known class" : name);
+
+const FLAGS = {
+  empty: "Empty", truncated: "Cut short", out_of_range: "Further from training than any validation text", non_english: "Not English",
+  unknown_class: "Predicted an unknown class", embedding_mismatch: "Embedding of the wrong length", future_timestamp: "Dated in the future",
+  segment_limit: "Over the limit of segments", vocabulary_undefined: "No content word", structural_undefined: "Too short for structural drift",
+  semantic_undefined: "No content word seen in training",
+};
+const flagName = (name) => FLAGS[name] ?? titled(name);
+
+const ALARMS = { unverified: "Needs labels", stale: "No recent traffic" };
+const PAGING = ["expected_accuracy", "observed_accuracy", "class_quality"];
+const alarmName = (kind) => ALARMS[kind] ?? titled(kind);
+const alarmTone = (kind) => (PAGING.includes(kind) ? "bad" : "warn");
+const alarmDetail = (alarm) => prose(alarm.detail.replace(/(?<= in )last_\d+/, (name) => `the ${windowName(name)}`)
+  .replace(/\b(non_english|\w+_undefined)(?= [+-]\d)/g, (name) => flagName(name).toLowerCase()));
