@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import lingdrift
 from lingdrift.annotate.leftovers import release_idle_threads
-from lingdrift.annotate.options import DEFAULT_ENCODER
+from lingdrift.annotate.presets import PRESETS, PresetName
 from lingdrift.cli.hardware import Hardware
 from lingdrift.cli.program import option
 from lingdrift.cli.serving import stop_signal
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 PROFILE = "demo"
 TRAIN_ROWS, VALIDATION_ROWS, ROWS_A_DOMAIN = 2000, 700, 1000
 _WINDOW, _ROWS_A_LINE, _LABEL_EVERY = 1000, 250, 5
+_ORDER = ("movies", "tweets", "editorials", "products")  # the last stays on the page, and has the clearest topics
 
 
 def demo(
@@ -32,8 +33,9 @@ def demo(
     port: Annotated[int, option("port", "On loopback.", min=0, max=65_535)] = 8000,
     rate: Annotated[float, option("rate", "Examples a second, at most.", min=1)] = 60,
     archive: Annotated[Path | None, option("archive", "vaderSentiment-3.3.2.tar.gz, if pip cannot get it.")] = None,
+    preset: Annotated[PresetName, option("preset", "exact gives the paper's scores, and takes longer.")] = "small",
 ) -> None:
-    """Build a profile on film reviews, serve it, and replay traffic that drifts."""
+    """Build a profile on film reviews, serve it, and replay traffic that drifts to new topics."""
     from lingdrift.annotate.annotator import Annotator
     from lingdrift.cli.demo_data import Sentiment, load_domains
     from lingdrift.service import server
@@ -45,9 +47,9 @@ def demo(
         log.info("Training a small sentiment classifier on %d sentences from film reviews.", len(train))
         model = Sentiment(train)
         validation, domains["movies"] = model.predict(rest[:VALIDATION_ROWS]), rest[VALIDATION_ROWS:]
-        traffic = {name: model.predict(rows[:ROWS_A_DOMAIN]) for name, rows in domains.items()}
+        traffic = {name: model.predict(domains[name][:ROWS_A_DOMAIN]) for name in _ORDER}
 
-        annotator = Annotator(hardware.encoder or DEFAULT_ENCODER, hardware.runtime())
+        annotator = Annotator(hardware.encoder or PRESETS[preset].encoder, hardware.runtime(), preset=preset)
         state = EngineSettings(profiles=Path(scratch, PROFILE), store=str(Path(scratch, "state.db")))
         profile = lingdrift.build(train, validation, out=state.profiles, annotator=annotator)
         release_idle_threads()
@@ -85,10 +87,18 @@ def _replay(url: str, traffic: Mapping[str, Sequence[dict[str, Any]]], rate: flo
                     right.extend(row["prediction"] == row["label"] for row in chunk)
                     status = connection.call(f"/profiles/{PROFILE}/status")
                     print(f"{domain:<11}{sent:>5}  {_line(status, sum(right) / len(right))}", flush=True)
+            print(_next_steps(url, connection.call(f"/profiles/{PROFILE}/explanation")["topics"]))
         print(f"\nThe replay is over. Still serving at {url}/ until Ctrl+C.", flush=True)
     except LingdriftError as error:
         if not stop.wait(5):
             log.error("The replay stopped: %s", error)
+
+
+def _next_steps(url: str, topics: Sequence[Mapping[str, Any]]) -> str:
+    page = f"{url}/?profile={PROFILE}"
+    steps = [(f"A new topic: {t['summary']}.", f"view=errors&topic={t['key']}") for t in topics[:1] if t["confident"]]
+    steps += [("Label some texts yourself, by keyboard, and watch the interval narrow.", "view=review")]
+    return "\n" + "\n".join(f"{said}\n  {page}&{view}" for said, view in steps)
 
 
 def _line(status: Mapping[str, Any], truth: float) -> str:

@@ -28,7 +28,7 @@ function alarmBanner({ state, status }) {
 }
 
 async function summaryView(context) {
-  const { state, profile, status, window, scope, read } = context;
+  const { profile, status, window, scope, read } = context, state = withSpan(context.state, status);
   // A period that the service refuses must leave the rest of the page, and the means to mend it.
   const refused = (error) => (error.code === "bad_input" ? { points: [], changes: [], refusal: error.message } : Promise.reject(error));
   const [history, why, overview] = await Promise.all([
