@@ -64,3 +64,16 @@ def test_the_sample_holds_the_lowest_of_every_window():
     newest_first = [(order, draw.random()) for order in range(300)]
     lowest = {order for n in range(301) for order, _ in sorted(newest_first[:n], key=lambda pair: pair[1])[:5]}
     assert text_sample._undominated(newest_first, 5) == lowest
+
+
+def test_the_newest_labelled_examples_keep_their_texts(embedded, monkeypatch):
+    monkeypatch.setattr(retention, "DETAILS_KEPT", 50)
+    for name, count in (("RANDOM_TEXTS", 1), ("ERROR_TEXTS", 1), ("LABELLED_TEXTS", 30)):
+        monkeypatch.setattr(text_sample, name, count)
+    monitor = embedded.monitor(keep_text=True)
+    monitor.label(embedded.labels(ids := embedded.send(monitor, 60), random=False))
+    for own in (monitor, monitor, embedded.monitor(keep_text=True)):
+        embedded.send(monitor, 60)
+        own.prune()
+        kept = set(listed(monitor, labelled=True, with_text=True))
+        assert set(ids[-30:]) <= kept and len(kept.intersection(ids)) < 45

@@ -7,7 +7,6 @@ from pydantic_core import from_json
 
 from lingdrift.drift.causes import Marks
 from lingdrift.examples.result import Flag
-from lingdrift.labels.review import random_number
 from lingdrift.monitor.topics.vectors import packed
 from lingdrift.scoring.scorer import Scored
 from lingdrift.store.records import Record, Records
@@ -21,7 +20,8 @@ class Details(TypedDict):
     sentence: NotRequired[str]  # packed
     text: NotRequired[str]
     text_pair: NotRequired[str | None]
-    priorities: NotRequired[tuple[float, float]]  # in a random sample, and among likely errors; the lowest first
+    id: NotRequired[str]  # with `rank`, for choosing which texts stay
+    rank: NotRequired[float]
 
 
 def details_of(scored: Scored, *, words: bool, text: bool) -> Details | None:
@@ -35,7 +35,7 @@ def details_of(scored: Scored, *, words: bool, text: bool) -> Details | None:
         details["sentence"] = packed(scored.sentence)
     if text:
         details["text"], details["text_pair"] = scored.example.text[:_KEPT_CHARS], pair and pair[:_KEPT_CHARS]
-        details["priorities"] = (random_number(scored.result.id), 1.0 if scored.rank is None else scored.rank)
+        details["id"], details["rank"] = scored.result.id, 1.0 if scored.rank is None else scored.rank
     return details
 
 

@@ -67,7 +67,7 @@ class Retention:
         for segment in segments:
             ended = bool(segment) and used[segment] < cutoff
             floor = None if ended else records.nth_newest(segment, Index.DETAILS, DETAILS_KEPT)
-            sampled = self._texts.orders(records, segment, floor) if floor and self._policy.keep_text else set()
+            sampled = self._texts.orders(records, segment, floor, drawn) if floor and self._policy.keep_text else set()
             entries = records.entries(segment, Index.DETAILS, before=floor)
             old = (place for place, _ in entries if order_of(place) not in sampled and order_of(place) not in drawn)
             while places := list(islice(old, STEP)):

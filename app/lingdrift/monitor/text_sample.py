@@ -7,40 +7,61 @@ position (priority sampling over sliding windows; Babcock, Datar and Motwani 200
 
 import heapq
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from pydantic_core import from_json
 
+from lingdrift.labels.review import random_number
+from lingdrift.labels.truth import Truth
 from lingdrift.store.records import Records, order_of
 from lingdrift.store.rows import Index
 
 RANDOM_TEXTS, ERROR_TEXTS = 250, 100  # of any window of a segment
+LABELLED_TEXTS = 5000  # the newest of a segment, for export
 _MOST = 2500  # of each kind, however the scores trend
+
+
+class _Held(NamedTuple):
+    id: str
+    number: float  # its random one
+    rank: float
+    labelled: bool = False  # as far as is known
 
 
 class TextSample:
     def __init__(self) -> None:
-        self._priorities: dict[str, dict[int, tuple[float, float]]] = {}  # by segment and order, so each is read once
-        self._kept: dict[str, tuple[int, set[int]]] = {}
+        self._held: dict[str, dict[int, _Held]] = {}  # by segment and order, so that each is read once
+        self._kept: dict[str, tuple[object, set[int]]] = {}
 
-    def orders(self, records: Records, segment: str, floor: int) -> set[int]:
-        """`floor` is the order from which every example keeps its text. While that stands still, so does the sample."""
-        if segment in self._kept and self._kept[segment][0] == floor:
+    def orders(self, records: Records, segment: str, floor: int, drawn: set[int]) -> set[int]:
+        """Every example from the order `floor` on keeps its text anyway, and so do those `drawn` for a review."""
+        stamp = (floor, hash(frozenset(drawn)))
+        if segment in self._kept and self._kept[segment][0] == stamp:
             return self._kept[segment][1]
-        places = {order_of(place): place for place, _ in records.entries(segment, Index.DETAILS, newest_first=True)}
-        known = self._priorities.get(segment, {})
-        unread = [order for order in places if order not in known]
-        for order, stored in zip(unread, records.state.details([places[order] for order in unread]), strict=True):
-            if stored and (priorities := from_json(stored).get("priorities")):
-                known[order] = tuple(priorities)
-        kept = _undominated(((order, known[order][0]) for order in places if order in known), RANDOM_TEXTS)
-        kept |= _undominated(((order, known[order][1]) for order in places if order in known), ERROR_TEXTS)
-        self._priorities[segment] = {order: own for order, own in known.items() if order >= floor or order in kept}
-        self._kept[segment] = (floor, kept)
+        held = self._read(records, segment)
+        kept = _undominated(((order, each.number) for order, each in held.items()), RANDOM_TEXTS)
+        kept |= _undominated(((order, each.rank) for order, each in held.items()), ERROR_TEXTS)
+        leaving = {each.id for order, each in held.items() if not (order >= floor or order in kept or each.labelled)}
+        for record in records.find(list(leaving)):
+            if record.order in held and Truth.read(record.truth).labelled:
+                held[record.order] = held[record.order]._replace(labelled=True)
+        kept.update([order for order, each in held.items() if each.labelled][:LABELLED_TEXTS])
+        self._held[segment], self._kept[segment] = held, (stamp, kept)
         return kept
 
     def end(self, segment: str) -> None:
-        self._priorities.pop(segment, None)
+        self._held.pop(segment, None)
         self._kept.pop(segment, None)
+
+    def _read(self, records: Records, segment: str) -> dict[int, _Held]:
+        """Those that have a text, newest first."""
+        places = {order_of(place): place for place, _ in records.entries(segment, Index.DETAILS, newest_first=True)}
+        known = self._held.get(segment, {})
+        unread = [order for order in places if order not in known]
+        for order, stored in zip(unread, records.state.details([places[order] for order in unread]), strict=True):
+            if stored and "id" in (details := from_json(stored)):
+                known[order] = _Held(details["id"], random_number(details["id"]), details["rank"])
+        return {order: known[order] for order in places if order in known}
 
 
 def _undominated(newest_first: Iterable[tuple[int, float]], count: int) -> set[int]:
