@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import lingdrift
 from lingdrift.cli.hardware import OfflineHardware
@@ -13,47 +12,9 @@ from lingdrift.cli.options import FilesArgument, ProfileArgument, Reading, profi
 from lingdrift.cli.printing import check_writable, print_backtest, write
 from lingdrift.cli.profiles import Json
 from lingdrift.cli.program import option
-
-if TYPE_CHECKING:
-    from lingdrift.scoring.scorer import Scored
-
-
-class _Run:
-    """A profile and a file whose rows have all been checked."""
-
-    def __init__(
-        self, profile: Path, files: list[Path], predictions: Predictions, reading: Reading, hardware: OfflineHardware
-    ) -> None:
-        from lingdrift.annotate.classifier import Classifier
-        from lingdrift.building.scan import Census
-
-        self.profile, self._runtime = lingdrift.Profile.load(profile_folder(profile)), hardware.runtime()
-        task, recipe = predictions.options(reading).applied_to(self.profile.task), self.profile.manifest.recipe
-        task.check()
-        recipe.positive_class, recipe.decision_threshold = task.positive_class, task.threshold
-        self.source = lingdrift.Source(files, reading.options(), ignore=("timestamp", "segment", "profile", "record"))
-        self._classifier = Classifier.if_named(predictions.model, self._runtime)
-        recipe.class_map = self.profile.known_names(self.source.class_names) | dict(task.class_map)
-        census = Census(self.source, self.profile.task, self._classifier)
-        census.require_known(self.profile.manifest.classes)
-        self.source.require_named_columns()
-        self.rows = census.rows
-
-    def scored(
-        self, *, explain: bool = False, baselines: bool = False, marks: bool = False
-    ) -> Iterator[list["Scored"]]:
-        from lingdrift.scoring.progress import chunks, tracked
-        from lingdrift.scoring.scorer import annotator_for
-
-        with closing(annotator_for(self.profile.manifest.recipe, self._runtime, self.profile.name)) as annotator:
-            scorer, number = lingdrift.Scorer(self.profile, annotator), 0
-            for chunk in tracked(chunks(self.source), self.rows, "Scoring"):
-                for example in chunk:
-                    number += 1
-                    example.id = example.id or str(number)
-                    example.explain |= explain
-                    example.baselines |= baselines
-                yield scorer.observe(self._classifier(chunk) if self._classifier else chunk, marks=marks)
+from lingdrift.cli.run import Run
+from lingdrift.cli.tables import TABLES, carried_columns, replacing, result_columns, result_row
+from lingdrift.formats.writing import format_of, json_line, write_table
 
 
 def score(
@@ -65,16 +26,36 @@ def score(
     summary: Annotated[Path | None, option("summary", "Write all the rows as one window to this JSON file.")] = None,
     explain: Annotated[bool, option("explain", "Add the words behind each score.")] = False,
     baselines: Annotated[bool, option("baselines", "Add the paper's comparison metrics.")] = False,
+    keep_columns: Annotated[bool, option("keep_columns", "Carry all of the input's columns through.")] = False,
+    keep_column: Annotated[list[str] | None, option("keep_column", "Carry this one through. Repeat for each.")] = None,
+    table: Annotated[Path | None, option("table", "Write a .csv, .parquet or .jsonl table in place of stdout.")] = None,
 ) -> None:
     """Score a file: one JSON result a line on stdout, in input order."""
     from lingdrift.scoring.scorer import Total
 
+    kind = table and format_of(table, TABLES)
     check_writable(summary, files)
-    run, total = _Run(profile, files, predictions, reading, hardware), Total()
-    for batch in run.scored(explain=explain, baselines=baselines):
-        sys.stdout.buffer.write("".join(each.result.model_dump_json() + "\n" for each in batch).encode())
-        sys.stdout.buffer.flush()
-        total.add(batch)
+    check_writable(table, files)
+    run, total = Run(profile, files, predictions, reading, hardware), Total()
+    carried = carried_columns(run.source, None if keep_columns else keep_column or [])
+
+    def results() -> Iterator[tuple[dict[str, object], lingdrift.Result]]:
+        cells = run.source.cells()
+        for batch in run.scored(explain=explain, baselines=baselines):
+            total.add(batch)
+            for each in batch:
+                row = next(cells) if carried else {}
+                yield {name: row.get(name) for name in carried}, each.result
+            sys.stdout.buffer.flush()
+
+    if table and kind:
+        names = result_columns(carried, explain=explain, baselines=baselines)
+        with replacing(table) as file:
+            rows = (own | result_row(result, names) for own, result in results())
+            write_table(file, kind, [*carried, *names.values()], rows)
+    else:
+        for own, result in results():
+            sys.stdout.buffer.write(json_line(result.model_dump() | {"input": own} if carried else result))
     if summary:
         write(summary, run.profile.gauge.window(total.sums).model_dump_json(indent=2) + "\n")
 
@@ -93,7 +74,7 @@ def report(
     from lingdrift.views.report import report_on
 
     check_writable(out, files)
-    run = _Run(profile, files, predictions, reading, hardware)
+    run = Run(profile, files, predictions, reading, hardware, wanted=("timestamp", "segment"))
     scored = (each for batch in run.scored(marks=True) for each in batch)
     write(out, report_page(report_on(run.profile, run.source.name, run.rows, scored, keep_text=keep_text)))
     print(f"Wrote {out}", file=sys.stderr)

@@ -41,26 +41,42 @@ class Connection:
                 self._pause = _SHORTEST_PAUSE
                 return reply
 
+    def download(self, path: str) -> httpx.Response:
+        """A reply that is a file."""
+        if "content-disposition" not in (response := self._request(path, None)).headers:
+            raise _refusal(response)
+        return response
+
     def close(self) -> None:
         self._http.close()
 
     def _once(self, path: str, body: object) -> Any:
+        response = self._request(path, body)
+        if response.is_success and (content := _json(response)) is not None:
+            return content
+        raise _refusal(response)
+
+    def _request(self, path: str, body: object) -> httpx.Response:
         try:
-            response = self._http.request("GET" if body is None else "POST", path, json=body)
+            return self._http.request("GET" if body is None else "POST", path, json=body)
         except httpx.HTTPError as error:
             raise UnavailableError(
                 f"No answer from {self._http.base_url} ({error}). Is the service running?"
             ) from error
-        try:
-            content = response.json()
-        except ValueError:
-            content = None
-        if response.is_success and content is not None:
-            return content
-        problem = content if isinstance(content, dict) else {}
-        raise _error(response.status_code, problem.get("error"))(
-            f"The service answered {response.status_code}: {problem.get('detail', 'is the URL that of lingdrift?')}"
-        )
+
+
+def _json(response: httpx.Response) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        return None
+
+
+def _refusal(response: httpx.Response) -> LingdriftError:
+    problem = content if isinstance(content := _json(response), dict) else {}
+    return _error(response.status_code, problem.get("error"))(
+        f"The service answered {response.status_code}: {problem.get('detail', 'is the URL that of lingdrift?')}"
+    )
 
 
 def _error(status: int, code: object) -> type[LingdriftError]:

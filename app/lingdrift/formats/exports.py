@@ -1,5 +1,6 @@
-"""The records of labelling tools and of Rasa, as plain rows."""
+"""The records of labelling tools, of Rasa and of lingdrift's own exports, as plain rows."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -9,6 +10,13 @@ from lingdrift.formats.cells import absent, at, unpacked
 
 Cells = Mapping[str, Any]
 _Reader = Callable[[Cells, Mapping[str, str]], Cells]
+OWN_ID = "lingdrift_id"  # an example's id, where a labelling tool has its own `id`
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*(?![+-]\d[\d.]*(?:e-?\d+)?\Z)[=+@-])")  # a number such as -1 is none
+
+
+def guarded(cell: str) -> str:
+    """Text that begins like a formula stays text in a spreadsheet."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def is_record(cells: Cells) -> bool:
@@ -44,6 +52,8 @@ def _reader(cells: Cells) -> _Reader | None:
         return _rasa_parse
     if isinstance(cells.get("data"), str) and cells.keys() <= {"id", "data", "label", "Comments"}:
         return _doccano
+    if "likely_class" in cells and "random" in cells:
+        return _own_export
     return None
 
 
@@ -89,7 +99,7 @@ def _label_studio(task: Cells, named: Mapping[str, str]) -> Cells:
     made = [entry for entry in task.get("predictions") or () if isinstance(entry, Mapping)]  # or only their ids
     question = _question((name for each in (*answers, *map(choices, made)) for name in each), named)
     label = _agreed(answer[question] for answer in answers if question in answer)
-    row = _row(task["data"], task.get("id"), named, question, label)
+    row = _row(_with_own_id(task["data"]), task.get("id"), named, question, label)
     if (made := [entry for entry in made if question in choices(entry)]) and "prediction" not in named:
         if len({entry.get("model_version") for entry in made}) > 1:
             path = "predictions.0.result.0.value.choices"
@@ -99,8 +109,21 @@ def _label_studio(task: Cells, named: Mapping[str, str]) -> Cells:
 
 
 def _label_studio_table(cells: Cells, named: Mapping[str, str]) -> Cells:
-    row = _without(cells, "created_at")  # when it was labelled, not when it happened
+    row = _without(_with_own_id(cells), "created_at")  # when it was labelled, not when it happened
     return _without(row, "choice") | {"label": row["choice"]} if "choice" in row and "label" not in row else row
+
+
+def _with_own_id(cells: Cells) -> Cells:
+    return _without(cells, OWN_ID) | {"id": cells[OWN_ID]} if OWN_ID in cells else cells
+
+
+def _own_export(cells: Cells, named: Mapping[str, str]) -> Cells:
+    """Undo `guarded`. JSON Lines and Parquet have no guards, but a workbook may have been saved from the CSV."""
+    typed = not isinstance(cells["random"], str)
+    return {
+        name: cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell) else cell
+        for name, cell in cells.items()
+    } | {name: cells[name] for name in ("text", "text_pair") if typed and name in cells}
 
 
 def _argilla(record: Cells, named: Mapping[str, str]) -> Cells:

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -99,6 +99,29 @@ class Source:
     def labels(self) -> Iterator[Label]:
         """The rows as late labels, for a file that has ids and labels but perhaps no text."""
         return self._read(self._labels)
+
+    def cells(self) -> Iterator[Mapping[str, Any]]:
+        """The row that each example came from, by column."""
+        return self._read(lambda table, row: [row.cells] * len(self._examples(table, row)))
+
+    def read_too(self, field: str) -> str | None:
+        """Stop ignoring a field; unless a row could then no longer be read, in which case this says why."""
+        before = self._tables
+        self._ignore = self._ignore - {field}
+        self._tables = [Table(table.rows, self.options, self._ignore) for table in before]
+        for table, earlier in zip(self._tables, before, strict=True):
+            for row in table:
+                if (problem := self._problem(table, row)) and not self._problem(earlier, row):
+                    self._ignore, self._tables = self._ignore | {field}, before
+                    return f"{table.name}, {row.place}: {problem}."
+        return None
+
+    def _problem(self, table: Table, row: Row) -> str | None:
+        try:
+            self._examples(table, row)
+        except ValueError as error:
+            return describe(error.errors()) if isinstance(error, ValidationError) else str(error)
+        return None
 
     @cached_property
     def count(self) -> int:

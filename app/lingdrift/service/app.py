@@ -10,6 +10,8 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from lingdrift import __version__
+from lingdrift.service.comparing import compare_routes
+from lingdrift.service.exporting import export_routes
 from lingdrift.service.guard import Guard, known_parameters_only
 from lingdrift.service.kserve import kserve_routes
 from lingdrift.service.page_overview import overview_routes
@@ -31,7 +33,8 @@ def create_app(service: Service) -> FastAPI:
         await run_in_threadpool(service.stop)
 
     app = FastAPI(title="lingdrift", version=__version__, lifespan=lifespan, responses=DOCUMENTED, redoc_url=None)
-    for routes in (writing_routes, kserve_routes, reading_routes, review_routes, overview_routes):
+    reading = (reading_routes, review_routes, overview_routes, compare_routes, export_routes)
+    for routes in (writing_routes, kserve_routes, *reading):
         app.include_router(routes(service), dependencies=[Depends(known_parameters_only)])
     app.mount("/static", StaticFiles(directory=STATIC))
     page = live_page()

@@ -1,0 +1,114 @@
+"""`lingdrift compare`"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lingdrift.cli.hardware import OfflineHardware
+from lingdrift.cli.method import Predictions
+from lingdrift.cli.options import Reading
+from lingdrift.cli.printing import _table, console
+from lingdrift.cli.profiles import Json
+from lingdrift.cli.program import option
+from lingdrift.cli.remote import Remote, Versions
+from lingdrift.cli.run import Run
+from lingdrift.errors import InputError
+
+if TYPE_CHECKING:
+    from lingdrift.evaluate.versions import Comparison
+
+_CLASSES_SHOWN = 12
+_FILES = (
+    "The baseline's predictions and the candidate's; or one file with `model_version`. Without any, ask the service."
+)
+
+
+def compare(
+    versions: Versions,
+    service: Remote,
+    predictions: Predictions,
+    reading: Reading,
+    hardware: OfflineHardware,
+    profile: Annotated[Path | None, typer.Argument(help="A profile's folder or name.", show_default=False)] = None,
+    files: Annotated[list[Path] | None, typer.Argument(help=_FILES, show_default=False)] = None,
+    count: Annotated[int, option("count", "Disagreements to list.", min=0)] = 10,
+    json: Json = False,
+) -> None:
+    """Say which of two model versions is the more accurate, from a service or from files."""
+    from lingdrift.evaluate.versions import Comparison
+
+    if profile and files:
+        if service.window or service.segment:
+            raise InputError("--window and --segment are for a service. Files are compared whole.")
+        if predictions.model:
+            raise InputError("--model would replace both versions' predictions. Put each one's in a file.")
+        found = _of_files(files, lambda file: Run(profile, [file], predictions, reading, hardware), versions, count)
+    else:
+        with service.asking(profile and profile.name, "compare", {"count": count, **dict(versions)}) as asked:
+            found = Comparison.model_validate(asked[0].call(asked[1]))
+    if found.baseline is None:
+        raise InputError(found.verdict)
+    if json:
+        print(found.model_dump_json(indent=2))
+    else:
+        _print(found)
+
+
+def _of_files(files: list[Path], start: Callable[[Path], Run], versions: Versions, count: int) -> "Comparison":
+    """Of two files, --baseline and --candidate are only names."""
+    from lingdrift.evaluate import versions as comparing
+
+    if len(files) > 2:
+        raise InputError("Give two files or folders, the baseline's first; or one that has a `model_version` column.")
+    names: list[str | None] = [None]
+    if len(files) == 2:
+        own = [file.stem for file in files] if files[0].stem != files[1].stem else list(map(str, files))
+        names = [versions.baseline or own[0], versions.candidate or own[1]]
+        versions = Versions(baseline=names[0], candidate=names[1])
+        if names[0] == names[1]:
+            raise InputError("The baseline and the candidate are the same. Give two different files.")
+    runs = list(map(start, files))
+    answers: list[comparing.Answer] = []
+    texts: dict[int, tuple[str, str | None]] = {}
+    for run, name in zip(runs, names, strict=True):
+        before = len(answers)
+        for scored in (each for batch in run.scored() for each in batch):
+            example = scored.example
+            if answer := comparing.answer_of(scored, name or example.model_version or comparing.UNNAMED, len(answers)):
+                answers.append(answer)
+                texts[answer.order] = example.text, example.text_pair
+        if len(answers) == before:
+            raise InputError(f"{run.source.name} has no predictions. Name their column with --prediction-column.")
+    classes = runs[0].profile.manifest.classes
+    return comparing.compare(answers, classes, **dict(versions), count=count, texts=lambda _: texts)
+
+
+def _print(found: "Comparison") -> None:
+    out, names = console(), [found.baseline or "", found.candidate or ""]
+    out.print(found.verdict, style="bold", soft_wrap=True)
+    if found.paired:
+        out.print(
+            f"They disagree on {found.disagreements:,} of {found.paired:,} texts; {found.labelled:,} have a label."
+        )
+    for note in found.notes:
+        out.print(note, soft_wrap=True)
+    largest = sorted(found.classes, key=lambda name: -abs(found.classes[name].difference.value))[:_CLASSES_SHOWN]
+    rows = [
+        [name, f"{own.baseline:,}", f"{own.candidate:,}", *(f"{100 * v:+.1f}" for _, v in own.difference)]
+        for name, own in found.classes.items()
+        if name in largest
+    ]
+    if rows:
+        header = ["Class", *(f"Predicted by {name}" for name in names), "Points", "From", "To"]
+        out.print(_table("\nThe classes that make the most difference", header, rows))
+    if found.examples:
+        rows = [
+            [e.id, " ".join((e.text or "").split())[:100], e.baseline, e.candidate, e.label or ""]
+            for e in found.examples
+        ]
+        table = _table("Disagreements", ["Id", "Text", *names, "Label"], rows)
+        for column in table.columns:
+            column.justify = "left"
+        out.print(table)

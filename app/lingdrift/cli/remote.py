@@ -1,0 +1,45 @@
+"""The flags of the commands that read from a service."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+from urllib.parse import quote, urlencode
+
+from pydantic import BaseModel, Field, SecretStr
+
+from lingdrift.errors import InputError
+
+if TYPE_CHECKING:
+    from lingdrift.client.connection import Connection
+
+
+class Remote(BaseModel):
+    url: str = Field("http://127.0.0.1:8000", description="The service.")
+    read_key: SecretStr | None = Field(None, description="If the service has keys.")
+    window: str | None = Field(None, description="One of the service's windows, such as last_1000 or 24h.")
+    segment: str | None = Field(None, description="Default: all traffic.")
+
+    @contextmanager
+    def asking(
+        self, profile: str | None, route: str, query: Mapping[str, object]
+    ) -> Iterator[tuple["Connection", str]]:
+        """A connection, and the path of a profile's route."""
+        from lingdrift.client.connection import Connection
+
+        key = self.read_key.get_secret_value() if self.read_key else None
+        with closing(Connection(self.url, key, timeout=600)) as connection:
+            if profile is None:
+                names = [each["name"] for each in connection.call("/profiles")["profiles"]]
+                if len(names) != 1:
+                    raise InputError(f"Name the profile. The service has: {', '.join(names) or 'none'}.")
+                profile = names[0]
+            given = {"window": self.window, "segment": self.segment, **query}
+            parameters = urlencode({name: value for name, value in given.items() if value is not None})
+            yield connection, f"/profiles/{quote(profile, safe='')}/{route}?{parameters}"
+
+
+class Versions(BaseModel):
+    baseline: str | None = Field(
+        None, description="The `model_version` in use. Default: of the two commonest, the older."
+    )
+    candidate: str | None = Field(None, description="The `model_version` that might replace it.")

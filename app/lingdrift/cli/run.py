@@ -1,0 +1,75 @@
+"""A file on its way through a profile."""
+
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import lingdrift
+from lingdrift.cli.hardware import OfflineHardware
+from lingdrift.cli.method import Predictions
+from lingdrift.cli.options import Reading, profile_folder
+
+if TYPE_CHECKING:
+    from lingdrift.scoring.scorer import Scored
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    """A profile and a file whose rows have all been checked.
+
+    A file's `timestamp` and `segment` are read only if they are `wanted`, and only if every row's can be.
+    """
+
+    def __init__(
+        self,
+        profile: Path,
+        files: list[Path],
+        predictions: Predictions,
+        reading: Reading,
+        hardware: OfflineHardware,
+        wanted: Collection[str] = (),
+    ) -> None:
+        from lingdrift.annotate.classifier import Classifier
+        from lingdrift.building.scan import Census
+
+        self.profile, self._runtime = lingdrift.Profile.load(profile_folder(profile)), hardware.runtime()
+        task, recipe = predictions.options(reading).applied_to(self.profile.task), self.profile.manifest.recipe
+        task.check()
+        recipe.positive_class, recipe.decision_threshold = task.positive_class, task.threshold
+        self.source = lingdrift.Source(files, reading.options(), ignore=("timestamp", "segment", "profile", "record"))
+        self._classifier = Classifier.if_named(predictions.model, self._runtime)
+        recipe.class_map = self.profile.known_names(self.source.class_names) | dict(task.class_map)
+        census = Census(self.source, self.profile.task, self._classifier)
+        census.require_known(self.profile.manifest.classes)
+        for field in wanted:
+            if problem := self.source.read_too(field):
+                log.warning("Going on without the %ss. %s", field, problem)
+        self.source.require_named_columns()
+        self.rows = census.rows
+
+    def scored(
+        self,
+        *,
+        explain: bool = False,
+        baselines: bool = False,
+        marks: bool = False,
+        only: Collection[int] | None = None,
+    ) -> Iterator[list["Scored"]]:
+        """`only` has the numbers of the examples to score, from 1."""
+        from lingdrift.scoring.progress import chunks, tracked
+        from lingdrift.scoring.scorer import annotator_for
+
+        with closing(annotator_for(self.profile.manifest.recipe, self._runtime, self.profile.name)) as annotator:
+            scorer = lingdrift.Scorer(self.profile, annotator)
+            chosen = (each for each in enumerate(self.source, 1) if only is None or each[0] in only)
+            total = self.rows if only is None else len(only)
+            for numbered in tracked(chunks(chosen), total, "Scoring"):
+                for number, example in numbered:
+                    example.id = example.id or str(number)
+                    example.explain |= explain
+                    example.baselines |= baselines
+                chunk = [example for _, example in numbered]
+                yield scorer.observe(self._classifier(chunk) if self._classifier else chunk, marks=marks)

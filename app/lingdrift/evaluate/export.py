@@ -1,0 +1,115 @@
+"""A monitor's examples as a file, to label or to retrain on."""
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from lingdrift.errors import InputError
+from lingdrift.evaluate.kept import Kept
+from lingdrift.evaluate.versions import Disagreement
+from lingdrift.examples.example import ALL
+from lingdrift.formats.writing import Format, write_table, write_tasks
+from lingdrift.monitor.likely_errors import Selection
+from lingdrift.monitor.monitor import Monitor
+from lingdrift.monitor.policy import LARGEST_COUNT_WINDOW
+from lingdrift.store.interface import Store
+
+What = Literal["likely-errors", "topic", "labelled", "review", "disagreements"]
+_COLUMNS = (
+    "id", "text", "text_pair", "label", "correct", "prediction", "likely_class", "p_correct",
+    "segment", "model_version", "timestamp", "random",
+)  # fmt: skip
+DISAGREEMENT_COLUMNS = ("id", "text", "text_pair", "label", "baseline", "candidate", "likely_class", "random")
+_USUAL_COUNT, _LARGEST_REVIEW = 100, 1000
+_ONLY_FOR: dict[str, tuple[What, ...]] = {
+    "topic": ("topic",),
+    "review": ("review",),
+    "baseline": ("disagreements",),
+    "candidate": ("disagreements",),
+    "predicted": ("likely-errors", "topic", "labelled"),
+    "likely_class": ("likely-errors", "topic"),
+}
+
+
+class Wanted(NamedTuple):
+    what: What | None = None
+    window: str | None = None
+    segment: str = ALL
+    count: int | None = None
+    predicted: str | None = None
+    likely_class: str | None = None
+    topic: str | None = None
+    review: str | None = None
+    baseline: str | None = None
+    candidate: str | None = None
+
+    def kind(self) -> What:
+        """`what`, or what the other fields imply. A field that would be ignored is refused."""
+        given = {name: kinds for name, kinds in _ONLY_FOR.items() if getattr(self, name)}
+        what = self.what or next((kinds[0] for kinds in given.values()), "likely-errors")
+        for name, kinds in given.items():
+            if what not in kinds:
+                raise InputError(f"`{name.replace('predicted', 'class')}` is for {' or '.join(kinds)}, not for {what}.")
+        return what
+
+
+class Exported(NamedTuple):
+    content: bytes
+    examples: int
+    without_text: int
+
+
+def export(monitor: Monitor, store: Store, wanted: Wanted, kind: Format, now: float) -> Exported:
+    tasks, file = kind == "label-studio", io.BytesIO()
+    if tasks and not monitor.policy.keep_text:
+        raise InputError("Label Studio tasks need texts. Serve with --keep-text, or export the ids in another format.")
+    columns = DISAGREEMENT_COLUMNS if wanted.kind() == "disagreements" else _COLUMNS
+    rows = [{name: row.get(name) for name in columns} for row in _rows(monitor, store, wanted, now, tasks)]
+    rows = [row for row in rows if row["text"] is not None or not tasks][: wanted.count]
+    if tasks:
+        write_tasks(file, rows, monitor.profile.manifest.classes)
+    else:
+        write_table(file, kind, columns, rows)
+    return Exported(file.getvalue(), len(rows), sum(row["text"] is None for row in rows))
+
+
+def disagreement_rows(examples: Sequence[Disagreement]) -> list[dict[str, Any]]:
+    return _marked(examples, random=False)
+
+
+def _rows(monitor: Monitor, store: Store, wanted: Wanted, now: float, with_text: bool) -> Iterable[dict[str, Any]]:
+    what, window, segment, count = wanted.kind(), wanted.window, wanted.segment, wanted.count
+    if what == "labelled":
+        rows = Kept(monitor, store, window, segment, now).labelled()
+        return (row for row in rows if wanted.predicted in (None, row["prediction"]))
+    if what == "disagreements":
+        found = Kept(monitor, store, window, segment, now).compare(
+            wanted.baseline, wanted.candidate, count or LARGEST_COUNT_WINDOW
+        )
+        if found.baseline is None:
+            raise InputError(found.verdict)
+        return disagreement_rows(found.examples)
+    if what == "review":
+        if wanted.review:
+            return _marked(monitor.review_by_id(wanted.review, count or _LARGEST_REVIEW).random, random=True)
+        return _marked(monitor.review(min(count or _USUAL_COUNT, _LARGEST_REVIEW), window, segment).random, random=True)
+    topic = (wanted.topic or _first_topic(monitor, window, segment)) if what == "topic" else None
+    selection = Selection(
+        window, segment, wanted.predicted, wanted.likely_class, topic, labelled=bool(topic), with_text=with_text
+    )
+    most = min(count or (LARGEST_COUNT_WINDOW if topic else _USUAL_COUNT), LARGEST_COUNT_WINDOW)
+    return _marked(monitor.likely_errors(selection, most).likely_errors, random=False)
+
+
+def _first_topic(monitor: Monitor, window: str | None, segment: str) -> str:
+    explanation = monitor.explanation(window, segment)
+    if not explanation.topics:
+        raise InputError(explanation.topics_note or "This window has no new topic.")
+    return explanation.topics[0].key
+
+
+def _marked(examples: Sequence[BaseModel], *, random: bool) -> list[dict[str, Any]]:
+    """`random` comes back with each label, so that labels of suspected errors never pass for a sample."""
+    return [dict(example) | {"random": random} for example in examples]

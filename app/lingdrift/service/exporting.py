@@ -1,0 +1,57 @@
+"""The route that hands out examples as a file."""
+
+import re
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from lingdrift.evaluate.export import Wanted, What, export
+from lingdrift.examples.example import ALL
+from lingdrift.formats.writing import SUFFIXES, Format
+from lingdrift.service.comparing import Version
+from lingdrift.service.service import Service
+
+_MEDIA_TYPES: dict[Format, str] = {
+    "csv": "text/csv",
+    "jsonl": "application/x-ndjson",
+    "parquet": "application/vnd.apache.parquet",
+    "label-studio": "application/json",
+}
+
+
+def export_routes(service: Service) -> APIRouter:
+    router, engine = APIRouter(tags=["read"]), service.engine
+
+    @router.get(
+        "/profiles/{name}/export",
+        response_class=Response,
+        responses={200: {"content": {media: {} for media in _MEDIA_TYPES.values()}}},
+    )
+    def download(
+        name: str,
+        what: Annotated[What | None, Query(description="Default: what the rest implies, or likely errors.")] = None,
+        kind: Annotated[Format, Query(alias="format")] = "csv",
+        window: str | None = None,
+        segment: str = ALL,
+        count: Annotated[int | None, Query(ge=1, description="Default: 100 to label; else all.")] = None,
+        predicted: Annotated[str | None, Query(alias="class", description="The predicted class.")] = None,
+        likely_class: Annotated[str | None, Query(description="The class that they probably belong to.")] = None,
+        topic: Annotated[str | None, Query(description="A topic's key. Default: the first topic.")] = None,
+        review: Annotated[str | None, Query(description="A review's id. Default: the open one, or a new one.")] = None,
+        baseline: Version = None,
+        candidate: Version = None,
+    ) -> Response:
+        """Examples to label or to retrain on. A file's `id`, `label` and `random` go back through /labels."""
+        named = (each or None for each in (predicted, likely_class, topic, review, baseline, candidate))
+        wanted = Wanted(what, window, segment, count, *named)
+        with engine.store_in_use():
+            found = export(engine.monitor(name), engine.store, wanted, kind, engine.clock())
+        filename = re.sub(r"[^\w.-]", "_", f"{name}-{wanted.kind()}{SUFFIXES[kind]}", flags=re.ASCII)
+        headers = {
+            "Content-Disposition": f'attachment; filename="{filename}"',
+            "X-Examples": str(found.examples),
+            "X-Examples-Without-Text": str(found.without_text),
+        }
+        return Response(found.content, media_type=_MEDIA_TYPES[kind], headers=headers)
+
+    return router

@@ -1,0 +1,42 @@
+"""A check's result in Markdown, for a pull request or a job's summary."""
+
+import re
+
+from lingdrift.evaluate.check import Check, Judged
+from lingdrift.examples.example import ALL
+
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def check_summary(check: Check) -> str:
+    window = check.window
+    sampled = f"a random {window.examples:,} of " * (window.examples < check.rows)
+    lines = [
+        f"### lingdrift: {_plain(check.profile)} {'passed' if check.passed else 'failed'}",
+        "",
+        f"Judged on {sampled}the {check.rows:,} rows of {_plain(check.source)}.",
+        "",
+    ]
+    if window.expected_accuracy is not None:
+        lines.append(f"- Expected accuracy: {window.expected_accuracy:.1%} ({window.lower:.1%} to {window.upper:.1%})")
+    if window.observed_accuracy is not None:
+        lines.append(f"- Observed accuracy: {window.observed_accuracy:.1%}, on {window.labelled:,} labels")
+    for name, value in (("Validation accuracy", check.validation_accuracy), ("Threshold", check.threshold)):
+        lines += [] if value is None else [f"- {name}: {value:.1%}"]
+    lines += [f"- New topic: {_plain(topic)}" for topic in check.topics]
+    lines += [f"- {_plain(note)}" for note in window.notes]
+    lines += ["", "| Alarm | Segment | Result | Detail |", "|---|---|---|---|"]
+    shown = [alarm for alarm in check.alarms if alarm.segment == ALL or alarm.firing]
+    for alarm in sorted(shown, key=lambda alarm: (not alarm.fails, not alarm.firing)):
+        lines.append(f"| {alarm.kind} | {_plain(alarm.segment)} | {_result(alarm)} | {_plain(alarm.detail)} |")
+    return "\n".join(lines) + "\n"
+
+
+def _result(alarm: Judged) -> str:
+    return "**fails**" if alarm.fails else {True: "warns", False: "passes", None: "not judged"}[alarm.firing]
+
+
+def _plain(text: str) -> str:
+    """Names and words from the data make no markup, link or mention."""
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[@#]|:(?=//)", "\\g<0>\N{WORD JOINER}", escaped)
