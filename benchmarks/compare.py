@@ -108,7 +108,15 @@ def main() -> None:
     for case in cases(load_suites(args, args.families)):
         for condition, outcome in outcomes(case, random):
             found[", ".join(HELD_OUT) if case.family in HELD_OUT else "development"][condition].append(outcome)
-    header = ["Evidence", "Right sign", "Named, rightly", "Named, wrongly", "Interval holds", "Width", "By class holds"]
+    header = [
+        "Evidence",
+        "Better leads",
+        "Sure and right",
+        "Sure and wrong",
+        "Interval holds",
+        "Width",
+        "By class holds",
+    ]
     for group, conditions in found.items():
         table(group, header, [[condition, *figures(each)] for condition, each in conditions.items()])
     print(f"\nThe first three are of the cases {GAP * 100:.0f} points apart or more. Width is the median, in points.")

@@ -45,7 +45,7 @@ def test_the_better_version_is_named_without_labels_whichever_is_the_baseline():
     assert "v2 is better than v1" in forward.verdict and "v1 is worse than v2" in backward.verdict
 
 
-def test_equal_versions_are_too_close_and_identical_ones_are_said_to_agree():
+def test_equal_versions_are_left_open_and_identical_ones_are_said_to_agree():
     close = compare(answers({"v1": 0.85, "v2": 0.85})[0], CLASSES)
     assert close.better is None and close.labels_wanted >= 10 and "Label about" in close.verdict
     same = compare(answers({"v1": 1, "v2": 1})[0], CLASSES)

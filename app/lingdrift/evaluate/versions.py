@@ -20,6 +20,7 @@ from lingdrift.scoring.scorer import Scored
 from lingdrift.stats.sums import Sums
 
 UNNAMED = "(none)"  # the version of the examples that name none
+_LEVEL = 1e-6  # a smaller difference is rounding
 _SHORTEST_RUN, _RUN_LABELLED = 5, 0.8
 
 Texts = Callable[[Sequence[int]], Mapping[int, tuple[str, str | None]]]  # by `Answer.order`, where they are kept
@@ -66,7 +67,8 @@ class Comparison(BaseModel):
     disagreements: int = 0
     labelled: int = Field(0, description="Disagreements that have a label.")
     difference: Interval | None = Field(None, description="The candidate's accuracy less the baseline's.")
-    better: str | None = Field(None, description="Null while the interval includes 0.")
+    leading: str | None = Field(None, description="The one that is probably the more accurate.")
+    better: str | None = Field(None, description="The same, once the interval excludes 0.")
     verdict: str
     labels_wanted: int | None = Field(None, description="More of `examples` to label; 0 if more would not help.")
     classes: dict[str, ClassDifference] = Field(default_factory=dict, description="Worst for the candidate first.")
@@ -139,8 +141,9 @@ def compare(
         found.notes.append(
             "This profile has no judges of its own, so the estimate is rough. Rebuild it, or label some."
         )
-    if found.difference and (found.difference.lower > 0 or found.difference.upper < 0):
-        found.better = names[found.difference.lower > 0]
+    if (difference := found.difference) and abs(difference.value) > _LEVEL:
+        found.leading = names[difference.value > 0]
+        found.better = found.leading if difference.lower > 0 or difference.upper < 0 else None
     found.verdict = _verdict(found)
     return found
 
@@ -259,4 +262,5 @@ def _verdict(found: Comparison) -> str:
     if found.better:
         return f"{found.candidate} is {'better' if value > 0 else 'worse'} than {found.baseline}: {figure}."
     advice = f" Label about {found.labels_wanted} more of the disagreements." if found.labels_wanted else ""
-    return f"Too close to tell: {found.candidate} against {found.baseline} is {figure}.{advice}"
+    lead = f"{found.leading} leads, but not surely" if found.leading else "They are level"
+    return f"{lead}: {found.candidate} against {found.baseline} is {figure}.{advice}"
