@@ -20,7 +20,7 @@ function classTable(window, { limit, brief = false }) {
     measure("recall", "Recall", "Expected: the share of its texts that the model finds", (item) => item.recall),
     labelled && measure("observed_precision", "Observed precision", "On the labelled examples", (item) => item.observed?.precision, true),
     labelled && measure("observed_recall", "Observed recall", "On the labelled examples", (item) => item.observed?.recall, true),
-    { title: "Its errors are really", text: true, minor: true, cell: (item) => confusions(item, 2).map(([name, share]) => el("div", {}, breakable(className(name)), " ", muted(percent(share, 0)))) },
+    { title: "Confused with", hint: "What its predictions really are, and their shares", text: true, minor: true, cell: (item) => confusions(item, 2).map(([name, share]) => el("div", {}, breakable(className(name)), " ", muted(percent(share, 0)))) },
   ];
   const shown = brief ? columns.map((column) => column && { ...column, key: null }) : columns;
   const worstFirst = items.toSorted((a, b) => expectedErrors(b) - expectedErrors(a));
@@ -53,6 +53,6 @@ function classTiles(figures) {
     "div", { className: "tiles" },
     tile("Predicted", count(figures.predicted), figures.precision ? `about ${count(Math.round(expectedErrors(figures)))} of them wrong` : ""),
     measured("precision", "precision"), measured("recall", "recall"),
-    confused.length > 0 && el("div", { className: "tile wide" }, muted("Its errors are really"), confused),
+    confused.length > 0 && el("div", { className: "tile wide" }, muted("Of these predictions, so many are really"), confused),
   );
 }

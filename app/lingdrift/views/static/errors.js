@@ -22,7 +22,7 @@ async function errorsView({ state, window, scope, read }) {
     fill(
       byId("view-errors"),
       name && el("h2", { className: "title" }, link(viewAddress("classes"), "Classes"), " / ", breakable(name)),
-      found.topic && [el("h2", { className: "title" }, link(viewAddress("topics"), "Topics"), " / ", topicTitle(found.topic)), el("div", { className: "card" }, topicCard(found.topic, { texts: 0 }))],
+      found.topic && [el("h2", { className: "title" }, link(viewAddress("topics"), "Topics"), " / ", topicTitle(found.topic)), el("div", { className: "card" }, topicCard(found.topic, { texts: 0, title: "In this window" }))],
       figures && classTiles(figures),
       !found.texts_kept && textsAreOff(KEEP_TEXT),
       el(

@@ -16,6 +16,7 @@ const errorList = (examples) => exampleList(examples, (example) => [
   !example.label && otherClass(example) && fact("likely", className(example.likely_class)),
   fact("labelled", example.label, example.label === example.prediction ? "good" : "bad"),
   known(example.p_correct) && fact("chance it is right", percent(example.p_correct, 0)),
+  fact("version", example.model_version),
 ]);
 
 const textsAreOff = (flag, ...more) => banner("", "Texts are not kept, so examples are shown by their ids. ", prose(flag), ...more);

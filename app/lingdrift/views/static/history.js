@@ -115,7 +115,7 @@ function showDriftChart(name, shown, window, profile, onZoom) {
       scales: { x },
       axes: [across, axis({ size: 46, space: 22 })],
       bands: [{ series: [1, 2], fill: paint("muted", "2b") }],
-      series: [{ class: "unlisted" }, { ...edge(), label: "Normal range", class: null }, edge(), { label: "Score", stroke: paint(name), width: 2, points: lonePoints(name) }],
+      series: [{ class: "unlisted" }, { ...edge(), label: "Normal range", class: null, fill: paint("muted", "2b") }, edge(), { label: "Score", stroke: paint(name), width: 2, points: lonePoints(name) }],
     };
   });
 }

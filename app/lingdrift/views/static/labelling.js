@@ -6,7 +6,9 @@ const labelling = {
   session: null, // { profile, classes, examples, random, pair, at, answers, chosen }
 
   begin(session) {
-    this.session = { ...session, at: 0, answers: new Map(), chosen: null };
+    // A label serves every model version of its id, so an id is asked once.
+    const examples = session.examples.filter((example, at, all) => all.findIndex(({ id }) => id === example.id) === at);
+    this.session = { ...session, examples, at: 0, answers: new Map(), chosen: null };
     byId("picker").hidden = true;
   },
 
@@ -83,5 +85,5 @@ byId("choices").addEventListener("click", ({ target }) => target.closest("button
 document.addEventListener("keydown", (event) => {
   // A key that is held down must not label a run of texts unread.
   if (!byId("labelling").offsetParent || event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select, textarea")) return;
-  if (labelling.press(event.key)) event.preventDefault();
+  if (labelling.session.address === location.search && labelling.press(event.key)) event.preventDefault();
 });

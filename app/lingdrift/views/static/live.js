@@ -6,7 +6,7 @@ const POLL_MS = 3000;
 // A view fetches what it needs and returns the function that draws it, which is dropped if the reader has moved on.
 const VIEWS = {
   summary: ["Summary", summaryView], classes: ["Classes", classesView], topics: ["Topics", topicsView],
-  errors: ["Likely errors", errorsView], review: ["Review", reviewView], compare: ["Compare", compareView],
+  errors: ["Errors", errorsView], review: ["Review", reviewView], compare: ["Compare", compareView],
 };
 const polling = { timer: null, round: 0, busy: false, again: false, shown: null };
 

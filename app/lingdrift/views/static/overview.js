@@ -13,7 +13,7 @@ function troubledSegments({ name, briefs }) {
   const troubled = briefs.slice(1).filter((brief) => Object.keys(brief.firing).some((kind) => PAGING.includes(kind)) || isLow(brief.window, brief.threshold));
   const accuracy = (brief) => bestEstimate(brief.window)?.value ?? 1;
   const shown = troubled.toSorted((a, b) => accuracy(a) - accuracy(b)).slice(0, 3);
-  if (!troubled.length) return muted(briefs.length > 1 ? `none of ${briefs.length - 1}` : "–");
+  if (!troubled.length) return null;
   return [
     shown.map((brief) => el("div", {}, link(addressOf({ profile: name, segment: brief.segment }), brief.segment), " ", muted(percent(bestEstimate(brief.window)?.value)))),
     troubled.length > shown.length && muted(`and ${troubled.length - shown.length} more`),
@@ -26,11 +26,11 @@ async function overviewView({ profiles }) {
   const items = Object.entries(found.profiles).map(([name, briefs]) => ({ name, briefs, ...briefs[0] }));
   const alarms = (item) => alarmPills(Object.assign({}, ...item.briefs.map((brief) => brief.firing)));
   const columns = [
-    { title: "Profile", text: true, cell: (item) => [link(addressOf({ profile: item.name }), item.name), el("div", {}, alarms(item))] },
+    { title: "Profile", text: true, cell: (item) => [link(addressOf({ profile: item.name }), item.name), el("div", {}, alarms(item)), el("div", { className: "narrow" }, troubledSegments(item))] },
     { title: "Accuracy", hint: ACCURACY_HINT, cell: accuracyCell },
     { title: "Threshold", minor: true, cell: (item) => percent(item.threshold) },
     { title: "Validation", minor: true, cell: (item) => percent(usual(item.name)) },
-    { title: "Segments in trouble", text: true, cell: troubledSegments },
+    { title: "Segments in trouble", text: true, minor: true, cell: (item) => troubledSegments(item) ?? muted(item.briefs.length > 1 ? `none of ${item.briefs.length - 1}` : "–") },
     { title: "Examples", minor: true, cell: (item) => [count(item.window.examples), el("small", { className: "range" }, item.window.newest ? `newest ${clock(item.window.newest)}` : "")] },
   ];
   return () => fill(byId("profiles"), items.length ? table(columns, items.toSorted((a, b) => severity(a.briefs) - severity(b.briefs))) : muted("No profile is served."));

@@ -9,12 +9,12 @@ const isLow = (window, threshold) => isUnder(bestEstimate(window)?.value, thresh
 function showSummary(window, usual, threshold, detail) {
   const expected = window.expected_accuracy, tone = (value) => (isUnder(value, threshold) ? "bad" : "");
   const missing = window.examples < 30 ? "needs 30 examples" : "this profile measures drift only";
-  const limit = known(threshold) ? `threshold ${percent(threshold)}` : null;
+  const limit = known(threshold) ? `the threshold is ${percent(threshold)}` : "";
   fill(
     byId("tiles"),
     tile("Expected accuracy", percent(expected), known(expected) ? `90% band ${between(window)}` : missing, tone(expected)),
     window.combined && tile(`With ${counted(window.random_labels, "random label")}`, percent(window.combined.value), `90% interval ${between(window.combined)}`, tone(window.combined.value)),
-    tile("Validation accuracy", percent(usual), [known(expected) && `now ${points(expected - usual)}`, limit].filter(Boolean).join("; ")),
+    tile("Validation accuracy", percent(usual), limit),
     tile("Observed accuracy", percent(window.observed_accuracy), window.labelled ? `on ${counted(window.labelled, "label")}` : "no labels"),
     known(window.novel_share) && tile("Unlike training", percent(window.novel_share, 0), "of traffic, beyond the usual"),
     tile("Examples", count(window.examples), detail),
@@ -26,7 +26,7 @@ function showSummary(window, usual, threshold, detail) {
 function accuracyCell({ window, threshold }) {
   const best = bestEstimate(window);
   if (!best) return muted(!window.examples ? "no traffic" : window.examples < 30 ? "too few" : "–");
-  return [isLow(window, threshold) ? pill(`${percent(best.value)} low`, "bad") : percent(best.value), el("small", { className: "range" }, between(best, 0))];
+  return [isLow(window, threshold) ? pill(`${percent(best.value)} low`, "bad") : percent(best.value), el("small", { className: "range" }, briefly(best))];
 }
 
 const alarmPills = (firing) => Object.keys(firing).map((kind) => [pill(alarmName(kind), alarmTone(kind)), " "]);

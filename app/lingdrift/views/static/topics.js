@@ -16,8 +16,8 @@ function trendBars(topic) {
 }
 
 // `address` is where its examples are, if they can be listed.
-function topicCard(topic, { address = null, texts = 3 } = {}) {
-  const routed = Object.entries(topic.predicted), title = topicTitle(topic);
+function topicCard(topic, { address = null, texts = 3, title = topicTitle(topic) } = {}) {
+  const routed = Object.entries(topic.predicted);
   const classes = routed.slice(0, 3).map(([name, examples], index) => [index ? ", " : "", breakable(name), ` (${count(examples)})`]);
   return el(
     "article", { className: "topic" },

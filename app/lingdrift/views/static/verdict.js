@@ -17,7 +17,7 @@ function intervalBars(rows, threshold) {
     row(muted(name), muted(between(interval))),
     el("div", { className: "track" }, placed("span", interval.lower, interval.upper), placed("dot", interval.value), known(threshold) && placed("limit", threshold)),
   ];
-  return el("div", { className: "intervals" }, rows.map(bar), el("div", { className: "row" }, muted(percent(low, 0)), known(threshold) && el("small", { className: "toned bad" }, `┆ threshold ${percent(threshold)}`), muted(percent(high, 0))));
+  return el("div", { className: "intervals" }, rows.map(bar), row(muted(percent(low, 0)), muted(percent(high, 0))), known(threshold) && muted(`The dashed line is the threshold, ${percent(threshold)}.`));
 }
 
 function stoppingAdvice(review, threshold) {

@@ -3,6 +3,7 @@
 
 const percent = (value, digits = 1) => (known(value) ? `${(100 * value).toFixed(digits)}%` : "–");
 const between = (interval, digits = 1) => `${percent(interval.lower, digits)} to ${percent(interval.upper, digits)}`;
+const briefly = (interval) => `${Math.round(100 * interval.lower)}–${percent(interval.upper, 0)}`;
 const signed = (value) => `${value <= -0.0005 ? "−" : "+"}${Math.abs(100 * value).toFixed(1)}`;
 const points = (value) => `${signed(value)} points`;
 const figure = (value) => (known(value) ? value.toPrecision(3) : "–");
@@ -29,7 +30,7 @@ const FLAGS = {
 };
 const flagName = (name) => FLAGS[name] ?? titled(name);
 
-const ALARMS = { unverified: "Needs labels", stale: "No recent traffic" };
+const ALARMS = { unverified: "Needs labels", stale: "Stale traffic" };
 const PAGING = ["expected_accuracy", "observed_accuracy", "class_quality"];
 const alarmName = (kind) => ALARMS[kind] ?? titled(kind);
 const alarmTone = (kind) => (PAGING.includes(kind) ? "bad" : "warn");
