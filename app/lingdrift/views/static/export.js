@@ -26,7 +26,8 @@ document.addEventListener("click", async ({ target }) => {
     const response = await request(button.dataset.export);
     const name = response.headers.get("Content-Disposition")?.match(/filename="([^"]+)"/)?.[1] ?? "export";
     save(name, await response.blob());
-    say("good", `Exported ${counted(+response.headers.get("X-Examples"), "example")} as ${name}.`);
+    const without = +response.headers.get("X-Examples-Without-Text");
+    say("good", `Exported ${counted(+response.headers.get("X-Examples"), "example")} as ${name}.${without ? ` The text of ${count(without)} is not kept.` : ""}`);
   } catch (error) {
     say("bad", `Nothing was exported. ${error.message}`);
   }
