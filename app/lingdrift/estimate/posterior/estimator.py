@@ -104,7 +104,7 @@ class Posterior(Estimator):
             weight=weight,
             discounts=Discounts(strangers, exposed * max(0.0, start - chance)),
             doubts=Doubts(strangers, exposed * start, exposed * mix, abroad * (not two)),
-            new_mix=new_mix_change(now.sums, self.usual) if two else 0.0,
+            new_mix=new_mix_change(now.sums, self.usual, start) if two else 0.0,
         )
 
     @property
