@@ -15,6 +15,7 @@ x-lingdrift: &lingdrift
 x-shared: &shared
   LINGDRIFT_PROFILES: /profiles
   LINGDRIFT_STORE: redis://redis:6379/0
+  LINGDRIFT_KEEP_TEXT: ${LINGDRIFT_KEEP_TEXT:-false}
 
 services:
   api:
@@ -27,6 +28,8 @@ services:
       LINGDRIFT_WRITE_KEY: ${LINGDRIFT_WRITE_KEY:?set a key for senders}
       LINGDRIFT_READ_KEY: ${LINGDRIFT_READ_KEY:?set a key for readers}
       LINGDRIFT_KSERVE_KEY: ${LINGDRIFT_KSERVE_KEY:-}
+      LINGDRIFT_WEBHOOK: ${LINGDRIFT_WEBHOOK:-}
+      LINGDRIFT_PUBLIC_URL: ${LINGDRIFT_PUBLIC_URL:-http://127.0.0.1:8000}
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]

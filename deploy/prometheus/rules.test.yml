@@ -67,6 +67,19 @@ tests:
         exp_samples:
           - {labels: '{alertname="LingdriftAccuracyUnverified", severity="ticket"}', value: 1}
 
+  - name: a new topic is a ticket, and a short lull does not close it
+    interval: 1m
+    input_series:
+      - {series: 'lingdrift_alarm{profile="p", segment="web", kind="new_topic"}', values: 1x8 0x30}
+      - {series: 'up{job="lingdrift"}', values: 1x40}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 3m}
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="LingdriftNewTopic", severity="ticket"}', value: 1}
+      - {expr: *firing, eval_time: 30m}
+
   - name: one replica down is a ticket, and all of them a page
     interval: 1m
     input_series:

@@ -56,6 +56,15 @@ groups:
           summary: "{{ $labels.profile }}: the estimate is too uncertain to tell, and needs a few labels"
           runbook: docs/operations.md#lingdriftaccuracyunverified
 
+      - alert: LingdriftNewTopic
+        expr: max without (instance, kind) (lingdrift_alarm{kind="new_topic"}) == 1
+        for: 5m
+        keep_firing_for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.profile }}: {{ $labels.segment }} has a kind of text that training lacks"
+          runbook: docs/operations.md#lingdriftnewtopic
+
       - alert: LingdriftLanguageChanged
         expr: max without (instance, kind) (lingdrift_alarm{kind="language"}) == 1
         for: 5m

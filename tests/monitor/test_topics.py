@@ -43,13 +43,13 @@ def test_neither_a_known_class_that_swells_nor_one_repeated_text_is_a_new_topic(
     assert alarm(monitor).firing is False
 
 
-def test_a_topic_belongs_to_its_segment_and_a_few_more_texts_are_judged_within_a_minute(embedded):
+def test_a_topic_belongs_to_its_segment_and_a_few_more_texts_are_judged_within_half_a_minute(embedded):
     monitor = embedded.monitor(router())
     for segment in ("web", "app"):
         monitor.record(requests(embedded, 200, fields={"segment": segment}))
     assert alarm(monitor, "web").firing is False
     monitor.record(requests(embedded, 0, mortgage=30, fields={"segment": "web"}))
-    embedded.now += 61
+    embedded.now += 31
     assert [alarm(monitor, segment).firing for segment in ("web", "app", "all")] == [True, False, True]
 
 

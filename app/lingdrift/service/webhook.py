@@ -113,8 +113,10 @@ class Webhook:
     def _body(self, monitor: Monitor, notification: Notification) -> dict[str, object]:
         notification = notification.linked(self.base_url)
         if notification.status == "firing" and notification.kind != "stale":
-            with suppress(InputError):  # the segment is no longer kept
+            try:
                 notification.causes = causes_in(monitor.explanation(segment=notification.segment))
+            except Exception:  # better an alarm without its causes than none
+                log.exception("The causes of an alarm of %s could not be worked out.", notification.profile)
         return notification.for_slack() if self._slack else notification.model_dump(mode="json")
 
     def _post(self, body: dict[str, object]) -> str | None:

@@ -1,6 +1,7 @@
 """The topics of a segment's newest examples. They are found from the examples' details, and nothing else is kept."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from lingdrift.errors import InputError
 from lingdrift.monitor.alarms import Verdict
@@ -15,7 +16,7 @@ from lingdrift.profile.profile import Profile
 from lingdrift.store.records import Record, Records, version_name
 
 # The alarm is judged again once this share of its texts has changed, or this many seconds after any has.
-_TURNOVER, _PATIENCE = 0.25, 60
+_TURNOVER, _PATIENCE = 0.5, 30
 
 
 class UnknownTopicError(InputError):
@@ -45,24 +46,32 @@ def named(topics: Sequence[Topic], key: str) -> Topic:
     return nearest
 
 
+class _Judged(NamedTuple):
+    window: RecordWindow
+    revision: int
+    size: int
+    when: float
+    firing: bool
+    verdict: Verdict
+
+
 class TopicAlarm:
     """Clustering costs more than a sum does, so its verdict stands until enough has changed."""
 
     def __init__(self, records: Records, profile: Profile, policy: Policy) -> None:
         self._records, self._profile, self._policy = records, profile, policy
-        self._judged: tuple[RecordWindow, int, float, bool, Verdict] | None = None
+        self._judged: _Judged | None = None
 
     def verdict(self, window: RecordWindow, now: float, *, firing: bool) -> Verdict:
-        if self._judged:
-            same, revision, when, was_firing, verdict = self._judged
-            changes = (window.revision - revision) / 2  # an example that enters a full window pushes one out
-            slight = changes < _TURNOVER * min(len(window.records), DETAILS_KEPT) and now - when < _PATIENCE
+        if (last := self._judged) and last.window is window:
+            changes, size = window.revision - last.revision, len(window.records)
+            turned = (changes + abs(size - last.size)) / 2  # the examples that entered, or those that left
+            slight = turned < _TURNOVER * min(size, DETAILS_KEPT) and now - last.when < _PATIENCE
             # Where another replica has fired or cleared it since, an old verdict would undo that.
-            agreed = firing == was_firing or firing == verdict.firing
-            if same is window and agreed and (slight or not changes):
-                self._judged = (same, revision, when, firing, verdict)
-                return verdict
+            if firing in (last.firing, last.verdict.firing) and (slight or not changes):
+                self._judged = last._replace(firing=firing)
+                return last.verdict
         newest = window.records[: -DETAILS_KEPT - 1 : -1]
         verdict = found_in(self._records, newest, self._profile, self._policy, firing=firing).verdict()
-        self._judged = (window, window.revision, now, firing, verdict)
+        self._judged = _Judged(window, window.revision, len(window.records), now, firing, verdict)
         return verdict
