@@ -14,8 +14,9 @@ import lingdrift
 from benchmarks.common import Row, caching_annotator, labelled, read, table
 from benchmarks.suites import at_mix, gauge_of, load_suites, suite_arguments, with_evidence, with_model
 from lingdrift.estimate.evidence import Labelled
+from lingdrift.estimate.statistics import FLAGS
 from lingdrift.evaluate.trial import Trial
-from lingdrift.examples.result import Interval
+from lingdrift.examples.result import Flag, Interval
 from lingdrift.monitor import class_alarms
 from lingdrift.monitor.alarms import Sample
 
@@ -74,7 +75,10 @@ def _windows(trial: Trial, share: float) -> list[str]:
     for _ in range(DRAWS):
         abusive = draw.choice(_ABUSIVE, draw.binomial(WINDOW, share), replace=False)
         chosen = np.append(abusive, _ABUSIVE + draw.choice(_ORDINARY, WINDOW - len(abusive), replace=False))
-        sample = Sample(WINDOW, trial.sums(np.bincount(chosen, minlength=len(trial.rows))))
+        evidence = trial.rows.evidence[chosen]
+        p = evidence.probabilities[:, 1]
+        overruled = FLAGS[Flag.OFF_THRESHOLD].of(((p >= THRESHOLD) != evidence.predicted)[~np.isnan(p)].sum())
+        sample = Sample(WINDOW, trial.sums(np.bincount(chosen, minlength=len(trial.rows))) | overruled)
         report = trial.window(chosen).classes.get(ABUSIVE)
         recall = (report and report.recall) or Interval(value=0, lower=0, upper=1)
         truth = trial.rows.correct[abusive].mean()

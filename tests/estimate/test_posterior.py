@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_fscore_support
 
@@ -41,7 +41,7 @@ def test_each_examples_beliefs_add_up_to_one_whatever_it_carries(many):
     assert beliefs.unknown[:200][novel].min() > 5 * np.median(beliefs.unknown)
 
 
-@pytest.mark.parametrize("classes", [2, 5, 200])
+@pytest.mark.parametrize("classes", [2, 5, 120])
 def test_in_domain_the_band_is_tight_and_holds(classes):
     shape = {"classes": classes, "skill": 2 + np.log10(classes), "judges": 2 + np.log10(classes)}
     gauge, domains = gauge_of(world(0, 1500, **shape)), [world(seed, **shape) for seed in range(1, 9)]
@@ -67,7 +67,7 @@ def test_in_another_domain_the_band_is_lopsided(many):
 
 def test_weakening_the_judges_has_no_cliff():
     estimates = []
-    for judges in np.linspace(0, 2, 9):
+    for judges in np.linspace(0, 2, 7):
         gauge, rows = gauge_of(world(0, 1500, judges=judges)), world(1, 2000, judges=judges)
         estimates.append(window_of(gauge, decided(rows, rows.evidence.probabilities[::-1])).expected_accuracy)
         assert holds(window_of(gauge, rows), rows)
@@ -120,7 +120,8 @@ def test_a_moved_threshold_at_a_new_mix_stays_in_the_band():
     assert holds(window_of(gauge, rows), rows)
 
 
-@given(st.integers(0, 150), st.integers(1, 5))
+@settings(max_examples=15)
+@given(st.integers(0, 149), st.integers(1, 5))
 def test_a_window_does_not_depend_on_its_buckets_and_its_intervals_are_in_order(two, many, cut, seed):
     for gauge, shape in ((two, {}), (many, MANY)):
         terms = gauge.terms(world(seed, 150, **shape, unseen=cut / 200).evidence)

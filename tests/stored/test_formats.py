@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from lingdrift import Example, Label, Profile
+from lingdrift import Example, Label, Profile, inspect
 from lingdrift.errors import StoreError
 from lingdrift.examples.example import stable_hash
 from lingdrift.ingest.forgetting import forget
@@ -28,6 +28,8 @@ def test_a_format_1_profile():
     profile = Profile.load(SAMPLE / "films")
     assert profile.validation_accuracy == pytest.approx(0.835)
     assert profile.manifest.calibration.tiers == ["linguistic", "cbpe", "second_opinion"]
+    summary = inspect(profile)
+    assert summary.format == 1 and "To upgrade, run `lingdrift build` again" in summary.warnings[0]
 
 
 @pytest.fixture(params=["sqlite", "redis"])

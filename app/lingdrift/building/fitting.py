@@ -67,7 +67,7 @@ class Measured:
         if labels := Counter(e.label for e in self.examples if e.label):
             found.commonest_share = max(labels.values()) / labels.total()
         both = [(e.prediction, p) for e in self.examples if (p := e.probabilities) and e.prediction in p]
-        found.overruled = sum(p[task.choice(p)] != p[prediction] for prediction, p in both)
+        found.overruled = sum(map(task.overruled, self.examples))
         if found.overruled and len(task.classes) == 2:
             positive = task.sides[1] if task.sides else min(task.classes, key=lambda name: labels[name])
             under, over = (
@@ -105,7 +105,7 @@ class Bench:
             annotations = self.annotator([self.recipe.request(example, focus, pooled=True) for example in chunk])
             measured.batches.append(Vectors.of(annotations))
             for example, annotation in zip(chunk, annotations, strict=True):
-                own = measure(self.reference, example, annotation, baselines=True)
+                own = measure(self.reference, self.task, example, annotation, baselines=True)
                 measured.examples.append(example.model_copy(update={"text": "", "text_pair": None, "embedding": None}))
                 measured.digests.append(example.digest)
                 measured.scores.append(own.drift | own.baselines)

@@ -106,10 +106,9 @@ def _expected(sums: Sums, expectation: Expectation) -> tuple[dict[str, ClassRepo
         before = usual[name]
         readings = [other[name] for other in other_mixes]
         if len(usual) == 2:
-            # Misses that the judges share are invisible, so a class that seems rarer may only be going unnoticed.
-            counts = (before.share * examples - Z90 * math.sqrt(before.share * examples), CLAIMED[name].read(sums))
-            unnoticed = max(counts) if before.share < 0.5 else counts[1]
-            readings.append(own._replace(true=max(own.true, unnoticed)))
+            readings.append(own._replace(true=max(own.true, CLAIMED[name].read(sums))))
+            if before.share < 0.5:
+                readings.append(_unnoticed(own, before, examples))
         figures = []
         for measure, (down, up) in zip((_precision, _recall, _f1), reaches.values(), strict=True):
             value, count = measure(own)
@@ -131,6 +130,20 @@ def _expected(sums: Sums, expectation: Expectation) -> tuple[dict[str, ClassRepo
         if f1 and own.true >= FEWEST_FOR_MACRO:
             common.append(f1)
     return reports, _macro(common, *reaches["f1"])
+
+
+def _unnoticed(now: Margins, before: ClassUsual, examples: float) -> Margins:
+    """If a class that seems rarer is as common as ever, with as many false alarms, and the judges miss it too."""
+    true = before.share * examples
+    usual = Margins(*(count * true / max(before.margins.true, 1e-9) for count in before.margins))
+    if now.predicted >= usual.predicted:
+        return now
+    false_alarms = usual.predicted - usual.right
+    right = max(0.0, now.predicted - false_alarms - Z90 * math.sqrt(false_alarms))
+    # Brought in gradually, so that a chance dip in the predictions hardly counts.
+    weight = min(1.0, (usual.predicted - now.predicted) / (2 * math.sqrt(usual.predicted)))
+    unnoticed = Margins(min(right, now.right), now.predicted, max(true, now.true))
+    return Margins(*(a + weight * (b - a) for a, b in zip(now, unnoticed, strict=True)))
 
 
 def _precision(own: Margins) -> tuple[float, float]:

@@ -38,7 +38,9 @@ class Place(NamedTuple):
         """Less what chance would give, with a margin."""
         names = self.scores.keys() | other.scores.keys()
         squared = sum((self.scores.get(name, 0.0) - other.scores.get(name, 0.0)) ** 2 for name in names)
-        return math.sqrt(max(0.0, squared - 2 * len(names) * (1 / self.examples + 1 / other.examples)))
+        # Far from training, single examples scatter more than they do on validation.
+        scatter = 1 + min(math.hypot(*self.scores.values()), math.hypot(*other.scores.values())) ** 2
+        return math.sqrt(max(0.0, squared - 2 * scatter * len(names) * (1 / self.examples + 1 / other.examples)))
 
 
 class Correction(BaseModel):
@@ -62,7 +64,7 @@ class Correction(BaseModel):
         """How much of the offset this window gets."""
         window, validation = Place.of(sums, normal), Place({}, normal.examples)
         from_validation, from_labels = window.distance(validation), window.distance(self.place)
-        detour = max(0.0, from_validation + from_labels - self.place.distance(validation))
+        detour = min(2 * from_labels, max(0.0, from_validation + from_labels - self.place.distance(validation)))
         # Where the text cannot tell the two apart, the labels are the newer word.
         along = from_validation / (from_validation + from_labels) if from_labels else 1.0
         return along * math.exp(-((detour / _REACH) ** 2))

@@ -14,6 +14,7 @@ class Flag(StrEnum):
     OUT_OF_RANGE = "out_of_range"
     NON_ENGLISH = "non_english"
     UNKNOWN_CLASS = "unknown_class"
+    OFF_THRESHOLD = "off_threshold"
     EMBEDDING_MISMATCH = "embedding_mismatch"
     FUTURE_TIMESTAMP = "future_timestamp"
     SEGMENT_LIMIT = "segment_limit"

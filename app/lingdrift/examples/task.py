@@ -75,6 +75,13 @@ class Task:
             return self.sides[probabilities[self.sides[1]] >= self.threshold]
         return max(probabilities, key=probabilities.__getitem__)
 
+    def overruled(self, example: Example) -> bool:
+        """Whether a decided example's prediction is not the one that its probabilities stand for."""
+        p, prediction = example.probabilities, example.prediction
+        if not p or prediction not in p or (choice := self.choice(p)) == prediction:
+            return False
+        return self.threshold is not None or p[choice] != p[prediction]
+
     def _probabilities(self, example: Example) -> dict[str, float] | None:
         given = example.probabilities
         if not given and example.score is not None:

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from scipy.special import bdtr, chdtrc
+from scipy.special import bdtr, chdtrc, ndtri
 
 from lingdrift.estimate.band import mix_change
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.posterior.confusion import CLAIMED, EXPECTED, ClassUsual, Margins, margins_of
-from lingdrift.estimate.statistics import OTHER, PREDICTED
+from lingdrift.estimate.statistics import FLAGS, OTHER, PREDICTED
 from lingdrift.estimate.window import WindowEstimator
+from lingdrift.examples.result import Flag
 from lingdrift.monitor.alarms import Sample, Verdict
 
 FEWEST_PREDICTIONS = 100
@@ -25,11 +26,11 @@ class _Bar(NamedTuple):
     """How large a change must be, and how sure."""
 
     size: float
-    sureness: float
+    chance: float  # that luck would give it, in any of the classes
 
 
-QUALITY_FIRES, QUALITY_CLEARS = _Bar(0.25, 4.5), _Bar(0.15, 2.5)  # the part of its usual value lost; standard errors
-SHARE_FIRES, SHARE_CLEARS = _Bar(1.5, 1e-6), _Bar(1.25, 1e-3)  # times as common or as rare; the chance of that
+QUALITY_FIRES, QUALITY_CLEARS = _Bar(0.25, 1e-3), _Bar(0.15, 0.05)  # the part of its usual value lost; the chance
+SHARE_FIRES, SHARE_CLEARS = _Bar(1.5, 1e-4), _Bar(1.25, 1e-2)  # times as common or as rare; the chance of that
 MIX_FIRES, MIX_CLEARS = _Bar(0.1, 1e-6), _Bar(0.05, 1.0)  # total variation; the chance of that
 
 
@@ -56,12 +57,20 @@ def class_quality(sample: Sample, gauge: WindowEstimator, watched: Sequence[str]
     if not falls:
         return Verdict(None, f"No watched class has the {_FEWEST_OF_A_CLASS} examples needed.")
     bar = QUALITY_CLEARS if firing else QUALITY_FIRES
-    found = sorted((f for f in falls if f.errors > bar.sureness and f.now < (1 - bar.size) * f.usual), reverse=True)
+    errors = -ndtri(bar.chance / len(falls))
+    # Where the model is seen to decide by another threshold, a fall is no matter of luck.
+    normal, overruled = gauge.normal, FLAGS[Flag.OFF_THRESHOLD].read(sample.distinct)
+    earlier = normal.flags.get(Flag.OFF_THRESHOLD, 0.0) * normal.examples
+    moved = _chance(overruled, total, earlier, normal.examples) < bar.chance / 100
+    found = sorted(
+        (f for f in falls if (moved or f.errors > errors) and f.now < (1 - bar.size) * f.usual), reverse=True
+    )
     if not found:
         return Verdict(False, "No watched class's expected recall or precision has fallen beyond chance.")
     said = [f"the {f.measure} of {f.name} is about {f.now:.0%}, against {f.usual:.0%}" for f in found[:_CLASSES_NAMED]]
     more = f"; and {len(found) - len(said)} more" * (len(found) > len(said))
-    return Verdict(True, f"Against validation, {'; '.join(said)}{more}.")
+    cause = " Its predictions no longer follow the profile's decision threshold." * moved
+    return Verdict(True, f"Against validation, {'; '.join(said)}{more}.{cause}")
 
 
 def _falls(name: str, now: Margins, claimed: float, usual: ClassUsual) -> Iterator[_Fall]:
@@ -73,7 +82,13 @@ def _falls(name: str, now: Margins, claimed: float, usual: ClassUsual) -> Iterat
             pooled = (now.right + before.right + 2) / (count + earlier + 4)
             error = math.sqrt(_DISPERSION * pooled * (1 - pooled) * (1 / count + 1 / earlier))
             value, was = now.right / count, before.right / earlier
-            yield _Fall((was - value) / error, name, measure, value, was)
+            errors = (was - value) / error
+            if measure == "recall" and before.predicted >= _FEWEST_OF_A_CLASS:
+                # Predicting the class too seldom for its examples is the surer sign, since wrong predictions count too.
+                due = before.predicted * count / earlier
+                dispersion = max(_DISPERSION, 1 - before.right / before.predicted)
+                errors = max(errors, (due - now.predicted) / math.sqrt(dispersion * due * (1 + count / earlier)))
+            yield _Fall(errors, name, measure, value, was)
 
 
 def class_mix(sample: Sample, normal: ReferenceDistribution, firing: bool) -> Verdict:
@@ -87,12 +102,10 @@ def class_mix(sample: Sample, normal: ReferenceDistribution, firing: bool) -> Ve
     shares = {name: (counts.get(name, 0) / total, normal.classes.get(name, 0.0)) for name in {*counts, *normal.classes}}
     chances = {name: len(shares) * _chance(a * total, total, b * before, before) for name, (a, b) in shares.items()}
     one, all_ = (SHARE_CLEARS, MIX_CLEARS) if firing else (SHARE_FIRES, MIX_FIRES)
-    changed = [
-        name for name, pair in shares.items() if max(pair) > one.size * min(pair) and chances[name] < one.sureness
-    ]
+    changed = [name for name, pair in shares.items() if max(pair) > one.size * min(pair) and chances[name] < one.chance]
     statistic = sum((a - b) ** 2 / ((a * total + b * before) / (total + before)) for a, b in shares.values() if a + b)
     chance = chdtrc(max(1, len(shares) - 1), statistic / (1 / total + 1 / before))
-    fires = bool(changed) or (mix_change(sample.distinct, normal) > all_.size and chance <= all_.sureness)
+    fires = bool(changed) or (mix_change(sample.distinct, normal) > all_.size and chance <= all_.chance)
     # A small class's change is news in itself. Between large ones, the news is which has grown.
     small = [name for name in changed if shares[name][1] < _SMALL_SHARE]
     name = (

@@ -7,6 +7,7 @@ from lingdrift.drift.baselines import FINE_TUNED
 from lingdrift.drift.dimension import Terms
 from lingdrift.examples.example import Example
 from lingdrift.examples.result import Flag
+from lingdrift.examples.task import Task
 from lingdrift.profile.profile import Reference
 
 _SPACE = TAGS.index("SPACE")
@@ -21,7 +22,9 @@ class Measurement:
     words: int
 
 
-def measure(reference: Reference, example: Example, annotation: Annotation, *, baselines: bool) -> Measurement:
+def measure(
+    reference: Reference, task: Task, example: Example, annotation: Annotation, *, baselines: bool
+) -> Measurement:
     terms = {name: dimension.terms(annotation) for name, dimension in reference.dimensions.items()}
     drift = {name: own.score for name, own in terms.items()}
     others = reference.baselines.model_agnostic(annotation) if baselines else {}
@@ -30,6 +33,7 @@ def measure(reference: Reference, example: Example, annotation: Annotation, *, b
         Flag.EMPTY: not example.text.strip() and not (example.text_pair or "").strip(),
         Flag.TRUNCATED: annotation.words.truncated or annotation.tokens.truncated,
         Flag.NON_ENGLISH: annotation.words.foreign,
+        Flag.OFF_THRESHOLD: task.threshold is not None and task.overruled(example),
         Flag.EMBEDDING_MISMATCH: reference.baselines.mismatch(example),
     }
     flags = [flag.value for flag, raised in conditions.items() if raised]

@@ -91,7 +91,9 @@ class Scorer:
         self, examples: Sequence[Example], annotations: Sequence[Annotation]
     ) -> tuple[list[Measurement], Evidence]:
         pairs = zip(examples, annotations, strict=True)
-        measurements = [measure(self.profile.reference, e, a, baselines=e.baselines) for e, a in pairs]
+        measurements = [
+            measure(self.profile.reference, self.profile.task, e, a, baselines=e.baselines) for e, a in pairs
+        ]
         judged = self.profile.judges(Vectors.of(annotations))
         scores = [m.drift | m.baselines for m in measurements]
         return measurements, Evidence.gather(examples, scores, self.profile.manifest.classes, judged)

@@ -19,7 +19,6 @@ _CLASSES_KEPT = 3  # an example's belief is kept for this many classes, besides 
 _NEGLIGIBLE = 0.02  # as a part of the belief that is being shared out
 _LEAST_RESPONSE = 0.1  # of the judges' belief in a class, to the class's share
 _ROUNDS = 20
-_MIX_ERROR = 0.5  # as a part of the change that a new mix makes
 
 
 class Margins(NamedTuple):
@@ -146,15 +145,15 @@ def at_new_mix(
     return dict(zip(cells, weights.tolist(), strict=True))
 
 
-def new_mix_change(sums: Sums, usual: Mapping[str, ClassUsual], estimate: float) -> float:
-    """How far from `estimate` accuracy may be, if the judges' classes show a new mix. It may have allowed for part."""
+def new_mix_change(sums: Sums, usual: Mapping[str, ClassUsual], estimate: float) -> tuple[float, float]:
+    """What a new mix of the judges' classes does to accuracy: the part that `estimate` lacks, and the whole."""
     pairs = ((row, column) for row in usual for column in usual)
     if not (cells := {pair: weight for pair in pairs if (weight := EXPECTED.cell(sums, *pair)) > 1e-6}):
-        return 0.0
+        return 0.0, 0.0
     before, after = (
         sum(weight for (row, column), weight in matrix.items() if row == column) / sum(cells.values())
         for matrix in (cells, at_new_mix(cells, sums, usual))
     )
     change = after - before
     left = min(2 * abs(change), max(0.0, math.copysign(1, change) * (after - estimate)))
-    return math.copysign(left + _MIX_ERROR * abs(change), change)
+    return math.copysign(left, change), change

@@ -23,6 +23,7 @@ from lingdrift.stats.sums import Sum
 
 BACKING = Sum("backing")  # the judges' own belief in the predicted class
 _SECOND_OPINION = 0.7  # its part in a two-class estimate, for it alone tells a slide of the scores from a new mix
+_MIX_ERROR = 0.5  # as a part of the change that a new mix makes
 _UNJUDGED = Allowance(0.02, 0.75, 0.3, 0.12)  # where the judges are no help
 
 
@@ -98,13 +99,15 @@ class Posterior(Estimator):
         claimed = {name: CLAIMED[name].read(now.sums) / examples for name in self.usual}
         mix = sum(abs(claimed[name] - usual.claimed) for name, usual in self.usual.items()) / 2
         start, exposed = weight * own + (1 - weight) * (opinion or 0.0), abroad * self.model.topicality
+        lacking, new_mix = new_mix_change(now.sums, self.usual, start) if two else (0.0, 0.0)
+        start += (1 - abroad) * lacking  # elsewhere, the new domain could have moved the judges as well
         return Signals(
             usual=self.accuracy,
             start=start,
             weight=weight,
             discounts=Discounts(strangers, exposed * max(0.0, start - chance)),
             doubts=Doubts(strangers, exposed * start, exposed * mix, abroad * (not two)),
-            new_mix=new_mix_change(now.sums, self.usual, start) if two else 0.0,
+            new_mix=abroad * lacking + _MIX_ERROR * new_mix,
         )
 
     @property
