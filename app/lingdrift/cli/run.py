@@ -44,10 +44,10 @@ class Run:
         recipe.class_map = self.profile.known_names(self.source.class_names) | dict(task.class_map)
         census = Census(self.source, self.profile.task, self._classifier)
         census.require_known(self.profile.manifest.classes)
+        self.source.require_named_columns()
         for field in wanted:
             if problem := self.source.read_too(field):
                 log.warning("Going on without the %ss. %s", field, problem)
-        self.source.require_named_columns()
         self.rows = census.rows
 
     def scored(

@@ -46,6 +46,9 @@ def result_row(result: Result, columns: Mapping[str, str]) -> dict[str, object]:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """What is there stays until the new file is whole."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a plain file. Name one, or use standard output.")
+    path = path.resolve()
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:

@@ -65,6 +65,7 @@ def check(
     """Raises InputError where a pass would mean nothing: a kind in `fail_on`, or every kind, could not be judged."""
     # Some alarms look at the newest examples only, which must stand for the whole file however it is sorted.
     batch = sorted(scored, key=lambda each: each.example.digest)
+    random.Random(0).shuffle(batch)
     policy = policy.model_copy(update={"windows": [_WINDOW], "alarm_window": _WINDOW})
     statuses, topics = _monitored(profile, batch, policy)
     kinds = list(fail_on) or [kind for kind in KINDS if kind not in _ADVISORY]

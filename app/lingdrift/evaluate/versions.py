@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -16,8 +16,10 @@ from lingdrift.evaluate.difference import Disagreements, Paired, unpaired
 from lingdrift.examples.example import outcome
 from lingdrift.examples.result import Interval
 from lingdrift.examples.task import listed
-from lingdrift.scoring.scorer import Scored
 from lingdrift.stats.sums import Sums
+
+if TYPE_CHECKING:
+    from lingdrift.scoring.scorer import Scored
 
 UNNAMED = "(none)"  # the version of the examples that name none
 _LEVEL = 1e-6  # a smaller difference is rounding
@@ -94,7 +96,7 @@ def backing_in(terms: Sums) -> float | None:
     return terms.get(BACKING.key)
 
 
-def answer_of(scored: Scored, version: str, order: int) -> Answer | None:
+def answer_of(scored: "Scored", version: str, order: int) -> Answer | None:
     example, result = scored.example, scored.result
     if example.prediction is None:
         return None

@@ -1,0 +1,184 @@
+"""Each walk-through's commands, run as they are written, on made-up files."""
+
+import csv
+import json
+import os
+import random
+import re
+import shlex
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support import corpus
+from tests.support.processes import ROOT, eventually, free_port
+
+pytestmark = pytest.mark.slow
+
+INTENTS = {
+    "refund": "refund reimbursement repayment",
+    "delivery": "parcel shipment courier",
+    "password": "password login passcode",
+    "invoice": "invoice receipt bill",
+    "address": "address postcode street",
+    "booking": "reservation appointment booking",
+    "battery": "battery charger cable",
+    "voucher": "voucher coupon discount",
+}
+OPENINGS = ["Please check", "I need help with", "What happened to", "Can you look at", "Tell me about", "Sort out"]
+ENDINGS = ["today", "for me", "right now", "again", "this week", "before Friday", "when you can", "please"]
+INSULTS = ["idiot", "moron", "fool", "liar", "loser", "clown"]
+
+
+def save(name, rows, *without):
+    with open(name, "w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, [key for key in rows[0] if key not in without], extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def read(name):
+    with open(name, newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture
+def follow(cli, spawn, tmp_path, monkeypatch, tiny_encoder):
+    """Runs a guide, and fills in `labels` where it asks the reader to. Returns each command's results, in order."""
+    port, folder = free_port(), tmp_path / "work"
+    url = f"http://127.0.0.1:{port}"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    for name, value in {"ENCODER": tiny_encoder, "PORT": port, "URL": url}.items():
+        monkeypatch.setenv(f"LINGDRIFT_{name}", str(value))
+
+    def run(guide, labels=None, after=lambda command, url: None):
+        blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/guides" / guide).read_text(), re.MULTILINE | re.DOTALL)
+        results = {}
+        for line in "".join(blocks).replace("\\\n", "").splitlines():
+            program, command, *arguments = shlex.split(os.path.expandvars(line))
+            if command == "serve":
+                spawn(sys.executable, "-m", program, command, *arguments).ready(f"{url}/readyz")
+                continue
+            for name in arguments if command == "labels" else ():
+                save(name, [row | {"label": labels[row["id"]]} for row in read(name)])
+            results.setdefault(command, []).append(done := cli(command, *arguments))
+            assert done.code == 0 or (command, done.code) == ("check", 1), f"{line}\n{done.err}"
+            after(command, url)
+        return results
+
+    return run
+
+
+def request(draw, words):
+    return f"{draw.choice(OPENINGS)} my {' and the '.join(draw.sample(words.split(), 2))} {draw.choice(ENDINGS)}."
+
+
+def routed(count, seed, new=0.0):
+    draw, rows = random.Random(seed), []
+    for number in range(count):
+        label = "credit_score" if draw.random() < new else draw.choice(list(INTENTS))
+        right = label in INTENTS and draw.random() < 0.85
+        rows.append(
+            {
+                "id": f"{seed}-{number}",
+                "text": request(draw, INTENTS.get(label, "creditworthiness rating mortgage")),
+                "label": label,
+                "prediction": label if right else draw.choice([name for name in INTENTS if name != label]),
+                "confidence": round(draw.uniform(0.6 if right else 0.3, 0.99), 3),
+            }
+        )
+    return rows
+
+
+def test_the_router(follow):
+    save("train.csv", routed(400, 1), "id", "prediction", "confidence")
+    save("validation.csv", routed(400, 2), "id")
+    save("traffic.csv", traffic := routed(500, 3, new=0.1), "label")
+    labels = {row["id"]: row["label"] for row in traffic}
+    follow("router.md", labels)
+    assert all(labels[row["id"]] != "refund" == row["prediction"] for row in read("sent-to-refund.csv")[:5])
+    assert [labels[row["id"]] for row in read("missed-refunds.csv")[:3]] == ["refund"] * 3
+    found = [row["label"] for row in read("labelled.csv") if row["text"]]
+    assert found.count("credit_score") >= max(20, 0.8 * len(found))
+
+
+def messages(count, seed, shrunk=1.0):
+    draw, rows = random.Random(seed), []
+    for row in corpus.reviews(count, seed):
+        abusive = draw.random() < 0.12
+        text = f"You {draw.choice(INSULTS)}, shut up about the {draw.choice(corpus.FILMS)}, {draw.choice(INSULTS)}!"
+        flagged = draw.random() < (0.85 if abusive else 0.04)
+        risk = shrunk * (draw.uniform(0.31, 0.95) if flagged else draw.uniform(0.01, 0.29))
+        label = "abuse" if abusive else "ok"
+        rows.append({"ticket": row["id"], "text": text if abusive else row["text"], "label": label, "risk": risk})
+    return rows
+
+
+def test_the_flagger(follow):
+    save("train.csv", messages(300, 1), "ticket", "risk")
+    save("validation.csv", messages(500, 2), "ticket")
+    save("monday.csv", messages(300, 3), "label")
+    save("tuesday.csv", tuesday := messages(300, 4, shrunk=0.33), "label")
+    save("mended.csv", messages(300, 4), "label")
+    results = follow("flagger.md")
+    assert [done.code for done in results["check"]] == [0, 1]
+    assert "the recall of abuse" in Path("summary.md").read_text()
+    labels = {row["ticket"]: row["label"] for row in tuesday}
+    passed = sorted(
+        (row for row in read("scored.csv") if row["prediction"] == "ok"), key=lambda r: float(r["p_correct"])
+    )
+    assert {labels[row["ticket"]] for row in passed[:15]} == {"abuse"}
+    assert re.search(r"abuse +\d+ +\d+ +\+", results["compare"][0].out)
+
+
+@pytest.fixture
+def webhook(monkeypatch):
+    received = []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("WEBHOOK_URL", f"http://127.0.0.1:{server.server_port}/")
+        yield received
+        server.shutdown()
+
+
+def reviews(count, seed, accuracy=0.85, **more):
+    rows = corpus.reviews(count, seed, accuracy=accuracy)
+    return [{f"prob_{name}": p for name, p in row.pop("probabilities").items()} | row | more for row in rows]
+
+
+def test_the_incident(follow, webhook):
+    save("train.csv", corpus.reviews(300, 1, predictions=False))
+    save("validation.csv", reviews(400, 2))
+    save("validation-v2.csv", reviews(400, 2, 0.88))
+    traffic = reviews(550, 3, segment="web", model_version="v1")
+    traffic += reviews(500, 4, 0.4, segment="mobile", model_version="v1")
+    shadow = reviews(150, 5, 0.6, model_version="v1") + reviews(150, 5, 0.88, model_version="v2")
+    save("traffic.csv", traffic, "label")
+    save("shadow.csv", shadow, "label")
+
+    def after(command, url):
+        if command == "replay":
+            eventually(lambda: any("expected_accuracy" in json.dumps(message) for message in webhook))
+        if command == "labels":
+            assert httpx.get(f"{url}/profiles/reviews/status").json()["reviews"][0]["random_labels"] >= 40
+
+    results = follow("incident.md", {row["id"]: row["label"] for row in traffic + shadow}, after)
+    assert {row["segment"] for row in read("errors.csv")} == {"mobile"}
+    assert len(read("labelled.csv")) >= 80
+    assert "v2 is better than v1" in results["compare"][1].out and "30 have a label" in results["compare"][1].out
+    assert f"{300 + len(read('labelled.csv'))} texts" in results["build"][1].out
