@@ -59,7 +59,8 @@ class Suite:
         """An estimator from one half of validation, and the other half as in-domain traffic."""
         for seed in range(splits):
             order = np.random.default_rng(seed).permutation(len(self.validation))
-            yield gauge_of(self.validation[order[::2]]), self.validation[order[1::2]]
+            if (gauge := gauge_of(self.validation[order[::2]])).calibration:  # half may hold too few errors
+                yield gauge, self.validation[order[1::2]]
 
 
 def gauge_of(rows: Labelled, positive_class: str | None = None) -> WindowEstimator:

@@ -27,7 +27,7 @@ class Spread(NamedTuple):
 
 
 # `python -m benchmarks.tasks` chooses these.
-SPREADS = {"precision": Spread(2.0, 0.9), "recall": Spread(0.6, 0.6), "f1": Spread(0.6, 0.6)}
+SPREADS = {"precision": Spread(2.0, 1.3), "recall": Spread(0.6, 0.6), "f1": Spread(0.6, 0.6)}
 
 
 class Expectation(NamedTuple):
