@@ -1,7 +1,8 @@
 """What labels on live traffic have shown of the headline, carried over to later traffic that is like it.
 
-The labels give an offset: their accuracy less the headline on the same examples. A window gets all of it if its text is
-like theirs, none if it is like validation's, a part if it is a mixture of the two, and none if it is like neither.
+The labels give an offset: their accuracy less the mean `p_correct` of the same examples. A window's mean plus that
+offset is a second estimate. The headline moves to it if the window's text is like the labelled text, part of the way if
+it is a mixture of that and the usual traffic, and not at all otherwise.
 """
 
 import math
@@ -11,10 +12,11 @@ from pydantic import BaseModel
 
 from lingdrift.estimate.band import Doubt, Error
 from lingdrift.estimate.distribution import ReferenceDistribution
-from lingdrift.estimate.statistics import DRIFT, EXAMPLES, NOVELTY, NOVELTY_EDGES
+from lingdrift.estimate.statistics import DRIFT, EXAMPLES, NOVELTY, NOVELTY_EDGES, P_CORRECT
 from lingdrift.stats.sums import Sums
 
 _REACH = 0.4  # how far off the line from validation to the labelled text the offset still counts for a third
+_LEAST_DOUBT = 0.015
 _DOUBT_KEPT = 0.25  # text can look alike and still differ in how hard it is
 _NOVELTY_MIDDLES = [(a + b) / 2 for a, b in zip((0, *NOVELTY_EDGES), (*NOVELTY_EDGES, 1), strict=True)]
 _NOVELTY_DEVIATION = 0.27
@@ -47,21 +49,27 @@ class Correction(BaseModel):
     labels: int
     place: Place
     offset: float
-    deviation: float  # of the offset
+    weight: float  # of the labels' estimate against the headline, on text just like theirs
+    deviation: float  # of the two together
 
     @classmethod
-    def fit(cls, place: Place, miss: float, noise: float, error: Error) -> Self:
-        """`miss` is the labels' accuracy less the headline, with the standard error `noise`; `error` is the headline's.
+    def fit(cls, place: Place, offset: float, noise: float, miss: float, error: Error) -> Self:
+        """`noise` is the offset's standard error, `miss` the labels' accuracy less the headline, `error` the latter's.
 
-        A miss that the band allows for is shrunk, as the two are weighed. One far beyond the band is taken whole.
+        A miss that the band allows for may be the labels' own luck. One far beyond the band is taken whole.
         """
         doubt = error.shift.down if miss < 0 else error.shift.up
-        prior = max(doubt**2 + 0.015**2, miss**2 - noise**2)
+        prior = max(doubt**2 + _LEAST_DOUBT**2, miss**2 - noise**2)
         weight = prior / (prior + noise**2)
-        return cls(labels=round(place.examples), place=place, offset=weight * miss, deviation=math.sqrt(weight) * noise)
+        return cls(
+            labels=round(place.examples), place=place, offset=offset, weight=weight, deviation=math.sqrt(weight) * noise
+        )
+
+    def change(self, sums: Sums, headline: float, share: float) -> float:
+        return share * self.weight * (P_CORRECT.read(sums) / EXAMPLES.read(sums) + self.offset - headline)
 
     def share(self, sums: Sums, normal: ReferenceDistribution) -> float:
-        """How much of the offset this window gets."""
+        """How far this window is like the labelled text, from 0 to 1."""
         window, validation = Place.of(sums, normal), Place({}, normal.examples)
         from_validation, from_labels = window.distance(validation), window.distance(self.place)
         detour = min(2 * from_labels, max(0.0, from_validation + from_labels - self.place.distance(validation)))

@@ -49,7 +49,8 @@ class Headline(NamedTuple):
     suspect: bool
     estimates: Mapping[str, Estimate]  # by each live estimator that judged any example
     situation: band.Situation
-    corrected: float = 0.0  # how much of the calibration's correction it has had
+    likeness: float = 0.0  # to the text of the calibration's correction
+    corrected_by: float = 0.0
 
 
 class WindowEstimator(NamedTuple):
@@ -111,11 +112,11 @@ class WindowEstimator(NamedTuple):
         suspect = (
             any(each.suspect for each in estimates.values()) and band.distance(sums, self.normal) < _UNCHANGED_TEXT
         )
-        corrected = 0.0
+        likeness = change = 0.0
         if correction := self.calibration.correction:
-            corrected = correction.share(sums, self.normal)
-            accuracy += corrected * correction.offset
-        return Headline(clip(accuracy), suspect, estimates, now, corrected)
+            likeness = correction.share(sums, self.normal)
+            change = correction.change(sums, accuracy, likeness)
+        return Headline(clip(accuracy + change), suspect, estimates, now, likeness, change)
 
     def error(self, headline: Headline) -> band.Error:
         calibration, sums = self.calibration, headline.situation.sums
@@ -136,7 +137,7 @@ class WindowEstimator(NamedTuple):
                 noisiness += share * estimator.window_noise
         shift = band.Doubt(down, up)
         if calibration.correction:
-            shift = calibration.correction.narrowed(shift, headline.corrected)
+            shift = calibration.correction.narrowed(shift, headline.likeness)
         variance = max(residual, calibration.dispersion * P_VARIANCE.read(sums) / n)
         noise = noisiness * math.sqrt(variance * (1 + REPEATS.read(sums) / n) / n + residual / calibration.rows)
         return band.Error(math.hypot(noise, _PER_UNDEFINED * band.undefined_excess(sums, self.normal)), shift)
@@ -177,8 +178,8 @@ class WindowEstimator(NamedTuple):
                 distinct = 1 / (1 + REPEATS.read(sums) / EXAMPLES.read(sums))
                 # The headline's doubt is over all examples, some of which may have no prediction.
                 doubt = error.shift if _mean_p(name).count(sums) == EXAMPLES.count(sums) else estimate.doubt
-                at_home, correction = 1 - headline.situation.novel_beyond(0.5), self.calibration.correction
-                accuracy = clip(estimate.accuracy + (headline.corrected * correction.offset if correction else 0.0))
+                at_home = 1 - headline.situation.novel_beyond(0.5)
+                accuracy = clip(estimate.accuracy + headline.corrected_by)
                 return Expectation(accuracy, estimate.strangers, doubt or error.shift, usual, distinct, at_home)
         return None
 

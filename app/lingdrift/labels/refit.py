@@ -77,12 +77,13 @@ def correction_from(gauge: WindowEstimator, oldest_first: Sequence[Judged]) -> C
         rows += block
     sums, weights = _sums(rows), np.array([row.weight for row in rows])
     outcomes, p = np.array([(row.outcome, P_CORRECT.read(row.terms)) for row in rows]).T
-    residuals = outcomes - p - np.average(outcomes - p, weights=weights)
+    offset = float(np.average(outcomes - p, weights=weights))
+    residuals = outcomes - p - offset
     # One pseudo-error keeps the doubt open when every label agrees.
     noise = math.sqrt(np.square(weights * residuals).sum() + weights.mean() ** 2) / weights.sum()
     headline = gauge.headline(sums)
     miss = float(np.average(outcomes, weights=weights)) - headline.accuracy
-    return Correction.fit(Place.of(sums, gauge.normal), miss, noise, gauge.error(headline))
+    return Correction.fit(Place.of(sums, gauge.normal), offset, noise, miss, gauge.error(headline))
 
 
 def _sums(rows: Sequence[Judged]) -> Terms:

@@ -82,10 +82,7 @@ def _trust(calibration: Calibration) -> list[str]:
         "Read it over windows, as a rough guide with a wide band."
     )
     if correction := calibration.correction:
-        lines.append(
-            f"{correction.labels:,} labels on live traffic move the estimate by {100 * correction.offset:+.1f} points "
-            "on text like theirs."
-        )
+        lines.append(f"{correction.labels:,} labels on live traffic correct the estimate on text like theirs.")
     if calibration.band_domains:
         lines.append(f"The band is fitted to {calibration.band_domains} labelled set(s) from your other domains.")
     else:
