@@ -38,6 +38,7 @@ def demo(
     """Build a profile on film reviews, serve it, and replay traffic that drifts to new topics."""
     from lingdrift.annotate.annotator import Annotator
     from lingdrift.cli.demo_data import Sentiment, load_domains
+    from lingdrift.ingest import upkeep
     from lingdrift.service import server
     from lingdrift.service.service import Service
 
@@ -54,6 +55,7 @@ def demo(
         profile = lingdrift.build(train, validation, out=state.profiles, annotator=annotator)
         release_idle_threads()
         engine = state.open(Policy(keep_text=True), hardware.runtime(), annotator)
+        logging.getLogger(upkeep.__name__).setLevel(logging.ERROR)  # the table names the alarms
         url, stop = server.url_of(listener), stop_signal()
         print(
             f"\nValidation accuracy is {profile.validation_accuracy:.1%}. Watch at {url}/ or {url}/metrics\n",
