@@ -51,7 +51,8 @@ class Stream:
         ]
         self.truth |= {row["id"]: row["label"] for row in rows}
         body = {"examples": corpus.unlabelled(self._model.predict(rows))}
-        httpx.post(f"{self._urls[self.sent % 2]}/ingest", json=body, headers=WRITE, timeout=90).raise_for_status()
+        url = f"{self._urls[self.sent % 2]}/score/batch"  # it waits for the reply, so a slow machine gets less
+        httpx.post(url, json=body, headers=WRITE, timeout=300).raise_for_status()
         self.sent += 1
 
     def __enter__(self):

@@ -1,6 +1,7 @@
 """The report and the backtest, as files in Chromium."""
 
 import random
+import re
 import shutil
 from datetime import UTC, datetime, timedelta
 
@@ -18,13 +19,15 @@ MARCH = datetime(2026, 3, 1, tzinfo=UTC)
 def test_the_report_is_one_file(page, cli, marked_profile, tmp_path, keep_text):
     traffic, out = corpus.write_jsonl(tmp_path / "<i>t.jsonl", DRIFTED), tmp_path / "r.html"
     assert cli("report", marked_profile, traffic, "--out", out, *["--keep-text"] * keep_text).code == 0
-    assert (DRIFTED[0]["text"][:6] in out.read_text()) <= keep_text
+    written = out.read_text()
+    assert any(row["text"][:40] in written for row in DRIFTED) == keep_text
     (tmp_path / "elsewhere").mkdir()
     page.goto(f"file://{shutil.move(out, tmp_path / 'elsewhere')}")
     expect(page.locator("canvas")).to_have_count(4)
     expect(page.locator("header")).to_contain_text("<i>t.jsonl")
     expect(page.locator("#tiles")).to_contain_text(f"{corpus.accuracy_of(DRIFTED):.1%}")
     expect(page.locator("#findings .vocabulary li")).to_have_count(6)
+    expect(page.locator("#topics .topic").first).to_contain_text(re.compile(r"new topic\d+ texts.*Routed to"))
     assert (page.locator("blockquote").count() > 0) == keep_text
     page.locator("#classes tbody tr", has=page.get_by_role("link", name="negative")).click()
     expect(page.locator("#errors li")).to_contain_text(["predicted negative"] * 10)
