@@ -19,7 +19,7 @@ from lingdrift.monitor.topics.vectors import key_of, unit
 from lingdrift.profile.profile import Profile
 from lingdrift.stats.products import product
 
-FIRES, CLEARS = 8.0, 3.0  # a cluster's strength
+FIRES, CLEARS = 7.0, 3.0  # a cluster's strength
 _SEEDS, _NEIGHBOURS, _STEPS = 200, 10, 4
 _MOST_CLUSTERS, _MOST_FAILURES = 8, 3
 _LEAST_GAIN = 9.0  # for a cluster to be listed
