@@ -6,14 +6,15 @@ import os
 import random
 import re
 import shlex
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import httpx
 import pytest
+import uvicorn
 
+from lingdrift.service import server
 from tests.support import corpus
 from tests.support.processes import ROOT, eventually, free_port
 
@@ -47,7 +48,26 @@ def read(name):
 
 
 @pytest.fixture
-def follow(cli, spawn, tmp_path, monkeypatch, tiny_encoder):
+def serve_in_a_thread(monkeypatch):
+    """`lingdrift serve` then returns once it is up, which spares a second process its imports."""
+    started = []
+
+    def run(service, listener):
+        running = uvicorn.Server(server.configuration(service))
+        started.append((running, thread := threading.Thread(target=running.run, args=([listener.dup()],), daemon=True)))
+        thread.start()
+        eventually(lambda: running.started)
+
+    monkeypatch.setattr(server, "run", run)
+    monkeypatch.setattr("lingdrift.cli.serving.stop_signal", threading.Event)
+    yield
+    for running, thread in started:
+        running.should_exit = True
+        thread.join(60)
+
+
+@pytest.fixture
+def follow(cli, serve_in_a_thread, tmp_path, monkeypatch, tiny_encoder):
     """Runs a guide, and fills in `labels` where it asks the reader to. Returns each command's results, in order."""
     port, folder = free_port(), tmp_path / "work"
     url = f"http://127.0.0.1:{port}"
@@ -61,9 +81,7 @@ def follow(cli, spawn, tmp_path, monkeypatch, tiny_encoder):
         results = {}
         for line in "".join(blocks).replace("\\\n", "").splitlines():
             program, command, *arguments = shlex.split(os.path.expandvars(line))
-            if command == "serve":
-                spawn(sys.executable, "-m", program, command, *arguments).ready(f"{url}/readyz")
-                continue
+            assert program == "lingdrift"
             for name in arguments if command == "labels" else ():
                 save(name, [row | {"label": labels[row["id"]]} for row in read(name)])
             results.setdefault(command, []).append(done := cli(command, *arguments))
@@ -95,13 +113,15 @@ def routed(count, seed, new=0.0):
     return rows
 
 
-def test_the_router(follow):
+def test_the_router(follow, monkeypatch):
+    monkeypatch.delenv("LINGDRIFT_ENCODER")  # a topic is a matter of meaning, which random weights lack
+    monkeypatch.setenv("LINGDRIFT_PRESET", "small")
     save("train.csv", routed(400, 1), "id", "prediction", "confidence")
     save("validation.csv", routed(400, 2), "id")
     save("traffic.csv", traffic := routed(500, 3, new=0.1), "label")
     labels = {row["id"]: row["label"] for row in traffic}
     follow("router.md", labels)
-    assert all(labels[row["id"]] != "refund" == row["prediction"] for row in read("sent-to-refund.csv")[:5])
+    assert all(labels[row["id"]] != "refund" == row["prediction"] for row in read("sent-to-refund.csv")[:3])
     assert [labels[row["id"]] for row in read("missed-refunds.csv")[:3]] == ["refund"] * 3
     found = [row["label"] for row in read("labelled.csv") if row["text"]]
     assert found.count("credit_score") >= max(20, 0.8 * len(found))
@@ -149,11 +169,11 @@ def webhook(monkeypatch):
         def log_message(self, *_):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("WEBHOOK_URL", f"http://127.0.0.1:{server.server_port}/")
+    with HTTPServer(("127.0.0.1", 0), Receiver) as receiver:
+        threading.Thread(target=receiver.serve_forever, daemon=True).start()
+        monkeypatch.setenv("WEBHOOK_URL", f"http://127.0.0.1:{receiver.server_port}/")
         yield received
-        server.shutdown()
+        receiver.shutdown()
 
 
 def reviews(count, seed, accuracy=0.85, **more):

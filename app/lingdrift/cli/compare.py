@@ -46,7 +46,7 @@ def compare(
             raise InputError("--model would replace both versions' predictions. Put each one's in a file.")
         found = _of_files(files, lambda file: Run(profile, [file], predictions, reading, hardware), versions, count)
     else:
-        with service.asking(profile and profile.name, "compare", {"count": count, **dict(versions)}) as asked:
+        with service.asking(profile.name if profile else None, "compare", {"count": count, **dict(versions)}) as asked:
             found = Comparison.model_validate(asked[0].call(asked[1]))
     if found.baseline is None:
         raise InputError(found.verdict)

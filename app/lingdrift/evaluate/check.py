@@ -75,7 +75,7 @@ def check(
             segment=each.segment,
             firing=own.firing,
             fails=kind in kinds and bool(own.firing),
-            detail=own.detail,
+            detail=own.detail.replace(f" in {_WINDOW};", ";"),
         )
         for each in statuses
         for kind, own in each.alarms.items()
