@@ -145,7 +145,9 @@ def classes(run: Run) -> None:
         for spread, scores in scored.items():
             for case, own in zip(run.cases, scores, strict=True):
                 if own[measure]:
-                    holds[spread].add(case.group, {"": np.mean([i.lower <= t <= i.upper for i, t in own[measure]])})
+                    holds[spread].add(
+                        case.group, {"": float(np.mean([i.lower <= t <= i.upper for i, t in own[measure]]))}
+                    )
         chosen = {
             family: min(_SPREADS, key=lambda spread: (max(0, 90 - holds[spread].mean("", family)), sum(spread)))
             for family in ("", *FAMILIES)

@@ -109,7 +109,7 @@ def _expected(sums: Sums, expectation: Expectation) -> tuple[dict[str, ClassRepo
             readings.append(own._replace(true=max(own.true, CLAIMED[name].read(sums))))
             if before.share < 0.5:
                 readings.append(_unnoticed(own, before, examples))
-        figures = []
+        figures: list[Interval | None] = []
         for measure, (down, up) in zip((_precision, _recall, _f1), reaches.values(), strict=True):
             value, count = measure(own)
             if count < 0.5:

@@ -131,7 +131,7 @@ def _class_samples(status: Status, watched: Sequence[str]) -> Iterator[_Sample]:
     window = status.windows[status.alarm_window]
     labels = {"profile": status.profile, "segment": status.segment, "window": status.alarm_window}
     yield from _interval_samples("expected_macro_f1", labels, window.macro_f1)
-    yield "observed_macro_f1_ratio", labels, window.observed_macro_f1 and window.observed_macro_f1.value
+    yield "observed_macro_f1_ratio", labels, window.observed_macro_f1.value if window.observed_macro_f1 else None
     for name in watched if status.segment == ALL or len(watched) <= _CLASSES_BY_SEGMENT else ():
         own, report = labels | {"class": name}, window.classes.get(name) or ClassReport(predicted=0)
         yield "class_predictions", own, report.predicted

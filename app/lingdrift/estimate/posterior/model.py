@@ -105,13 +105,15 @@ def _has(evidence: Evidence, level: Level) -> Bools:
 
 def _model_scores(evidence: Evidence, level: Level) -> Floats:
     """(examples, classes, sources)"""
-    if level == "probabilities":
-        return np.log(evidence.probabilities.clip(min=_LEAST_PROBABILITY))[..., None]
     chosen = (np.arange(evidence.probabilities.shape[1]) == evidence.predicted[:, None]) * 1.0
-    if level == "prediction":
-        return chosen[..., None]
     sureness = logit(evidence.confidence.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
-    return np.stack([chosen, -chosen, chosen * sureness[:, None]], axis=-1)  # a pool has no negative weight
+    sources = {
+        "prediction": [chosen],
+        "confidence": [chosen, -chosen, chosen * sureness[:, None]],  # a pool has no negative weight
+        "probabilities": [np.log(evidence.probabilities.clip(min=_LEAST_PROBABILITY))],
+    }
+    scores: Floats = np.stack(sources[level], axis=-1)
+    return scores
 
 
 def _judges_scores(evidence: Evidence, names: Sequence[str]) -> Floats:
