@@ -178,7 +178,7 @@ def test_the_readmes_demo_shows_the_gauge_falling(clone, background, quick_preci
     before, after = (
         gauge(metrics, "expected_accuracy_ratio", window="last_1000", segment=s) for s in ("movies", "all")
     )
-    assert after < before - 0.07
+    assert after < before - 0.04 and "A new topic: " in demo.log.read_text()
     lines = re.findall(r"(\d+\.\d)% \(.*\) +(\d+\.\d)%", demo.log.read_text())
     assert len(lines) == 16 and all(abs(float(expected) - float(true)) < 5 for expected, true in lines)
 

@@ -29,7 +29,7 @@ def window(site):
 
 
 def labels(site):
-    rows = csv.DictReader(site.get(f"{PROFILE}/export?what=labelled").text.splitlines())
+    rows = csv.DictReader(site.get(f"{PROFILE}/export?what=labelled").content.decode("utf-8-sig").splitlines())
     return {row["id"]: row["label"] for row in rows}
 
 
