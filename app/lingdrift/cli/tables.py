@@ -38,7 +38,8 @@ def result_columns(taken: Sequence[str], *, explain: bool, baselines: bool) -> d
 
 
 def result_row(result: Result, columns: Mapping[str, str]) -> dict[str, object]:
-    fields = result.model_dump() | {"flags": " ".join(result.flags)}
+    fields = result.model_dump()
+    fields["flags"] = " ".join(result.flags)
     fields |= {f"{kind}_{name}": value for kind in ("drift", "percentile") for name, value in fields[kind].items()}
     return {column: fields.get(name) for name, column in columns.items()}
 

@@ -41,7 +41,8 @@ class Paired:
     """`abroad` runs from 0 for text like training's to 1."""
 
     def __init__(self, rows: Disagreements, inputs: int, classes: int, abroad: float) -> None:
-        self._inputs, self._unknown = inputs, np.isnan(rows.right).any(1)
+        self._inputs = inputs
+        self._unknown: Bools = np.isnan(rows.right[:, 0] + rows.right[:, 1])
         backing, gain = rows.backing.clip(1e-3, 1), np.nan_to_num(rows.right[:, 1] - rows.right[:, 0])
         odds, sampled = _BY_JUDGES * np.log(backing[:, 1] / backing[:, 0]), rows.sampled & ~self._unknown
         judged = ~np.isnan(odds)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -33,7 +34,8 @@ _ONLY_FOR: dict[str, tuple[What, ...]] = {
 }
 
 
-class Wanted(NamedTuple):
+@dataclass(frozen=True)
+class Wanted:
     what: What | None = None
     window: str | None = None
     segment: str = ALL

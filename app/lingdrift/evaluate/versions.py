@@ -229,7 +229,7 @@ def _sampled(differing: Sequence[_Pair]) -> Bools:
         orders = sorted(pair.old.order for pair, own in zip(differing, chosen, strict=True) if own)
         first, last = orders[len(orders) // 10], orders[-1 - len(orders) // 10]
         stretch = np.flatnonzero([first <= pair.old.order <= last for pair in differing])
-        labelled = np.cumsum([differing[index].told is not None for index in stretch])
+        labelled = np.cumsum([differing[index].told is not None for index in stretch.tolist()])
         run = (labelled >= _SHORTEST_RUN) & (labelled >= _RUN_LABELLED * np.arange(1, len(stretch) + 1))
         if run.any():
             sampled[: stretch[run][-1] + 1] = True
