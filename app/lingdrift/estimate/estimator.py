@@ -35,7 +35,6 @@ class Estimator(BaseModel):
     tag: ClassVar[str]  # names the subclass in a stored profile
     judges: ClassVar[tuple[type[Judge], ...]] = ()  # what it needs from training
     allowance: ClassVar[Allowance] = Allowance(0.045, 0.75, 0.3, 0.12)
-    window_noise: ClassVar[float] = 0.0  # how much noisier its window estimate is than a mean of `predict`
 
     @classmethod
     def fit(cls, validation: Labelled) -> Self | None:
@@ -56,6 +55,11 @@ class Estimator(BaseModel):
     def doubt(self, now: Situation, change: float) -> Doubt:
         """About a headline that is `change` from validation accuracy, where `estimate` gave no doubt of its own."""
         return self.allowance.doubt(now, change)
+
+    @property
+    def window_noise(self) -> float:
+        """How much noisier its window estimate is than a mean of `predict`."""
+        return 0.0
 
     @property
     def useful(self) -> bool:

@@ -80,7 +80,6 @@ class SecondOpinion(Estimator):
     tag: ClassVar[str] = "second_opinion"
     judges: ClassVar[tuple[type[Judge], ...]] = (Probe,)
     allowance: ClassVar[Allowance] = Allowance(0.025, 0.1, 0.1)
-    window_noise: ClassVar[float] = 0.1
 
     reading: Reading
     from_prediction: Logistic
@@ -122,6 +121,10 @@ class SecondOpinion(Estimator):
         )
         fitted.response = float(np.polyfit(agrees, fitted.predict(rows.evidence), 1)[0])
         return fitted
+
+    @property
+    def window_noise(self) -> float:
+        return 0.1
 
     @property
     def useful(self) -> bool:

@@ -30,7 +30,6 @@ _UNJUDGED = Allowance(0.02, 0.75, 0.3, 0.12)  # where the judges are no help
 class Posterior(Estimator):
     tag: ClassVar[str] = "posterior"
     judges: ClassVar[tuple[type[Judge], ...]] = (Probe, SentenceProbe, Neighbours)
-    window_noise: ClassVar[float] = 0.05
 
     model: ClassPosterior
     accuracy: float
@@ -109,6 +108,11 @@ class Posterior(Estimator):
             doubts=Doubts(strangers, exposed * start, exposed * mix, abroad * (not two)),
             new_mix=abroad * lacking + _MIX_ERROR * new_mix,
         )
+
+    @property
+    def window_noise(self) -> float:
+        """The judges' backing varies more than `p_correct`, unless the second opinion is averaged with it."""
+        return 0.05 if len(self.usual) == 2 else 0.15
 
     @property
     def classes(self) -> dict[str, ClassUsual]:
