@@ -38,7 +38,8 @@ class _Weights(NamedTuple):
 
     def gains(self, novelty: Floats) -> Floats:
         surprise = -np.log((1 - novelty).clip(min=1e-9))
-        return (self.base + self.slope * surprise.clip(max=self.cap)).astype(np.float32)
+        gains: Floats = (self.base + self.slope * surprise.clip(max=self.cap)).astype(np.float32)
+        return gains
 
 
 _FINDING, _JUDGING = _Weights(0.3, 0.5, 4.0, 5.0), _Weights(0.75, 0.25, 2.5, 4.5)
