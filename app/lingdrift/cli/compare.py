@@ -9,7 +9,7 @@ import typer
 from lingdrift.cli.hardware import OfflineHardware
 from lingdrift.cli.method import Predictions
 from lingdrift.cli.options import Reading
-from lingdrift.cli.printing import _table, console
+from lingdrift.cli.printing import as_table, console
 from lingdrift.cli.profiles import Json
 from lingdrift.cli.program import option
 from lingdrift.cli.remote import Remote, Versions
@@ -102,13 +102,13 @@ def _print(found: "Comparison") -> None:
     ]
     if rows:
         header = ["Class", *(f"Predicted by {name}" for name in names), "Points", "From", "To"]
-        out.print(_table("\nThe classes that make the most difference", header, rows))
+        out.print(as_table("\nThe classes that make the most difference", header, rows))
     if found.examples:
         rows = [
             [e.id, " ".join((e.text or "").split())[:100], e.baseline, e.candidate, e.label or ""]
             for e in found.examples
         ]
-        table = _table("Disagreements", ["Id", "Text", *names, "Label"], rows)
+        table = as_table("Disagreements", ["Id", "Text", *names, "Label"], rows)
         for column in table.columns:
             column.justify = "left"
         out.print(table)

@@ -72,12 +72,12 @@ def print_backtest(backtest: "Backtest") -> None:
 
     out = console()
     for title, header, rows in backtest_tables(backtest):
-        out.print(_table(title, header, rows))
+        out.print(as_table(title, header, rows))
     for line in backtest_verdict(backtest):
         out.print(line, soft_wrap=True)
 
 
-def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+def as_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(header):
         table.add_column(name, justify="right" if index else "left", overflow="fold")
