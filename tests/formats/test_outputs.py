@@ -101,7 +101,7 @@ def test_numbers_that_may_be_logits_are_refused_with_advice_that_works(tmp_path,
     assert answer(ROUTES[route]([[0.2, 0.1]], tmp_path, "probabilities")[0]) == ("0", 0.2)
 
 
-@pytest.mark.parametrize("route", set(ROUTES) - {"http"})
+@pytest.mark.parametrize("route", sorted(set(ROUTES) - {"http"}))
 def test_other_outputs_of_the_model_settle_what_one_leaves_open(tmp_path, route):
     def answers(*outputs):
         return [(name, round(p, 3)) for name, p in map(answer, ROUTES[route](list(outputs), tmp_path))]

@@ -24,8 +24,8 @@ def notes(window: Window, sums: Sums, normal: ReferenceDistribution, reasons: Se
             reasons = ["much of the text is unlike training"]
         if reasons:
             found.append(
-                f"Accuracy may be anywhere from {window.lower:.0%} to {window.upper:.0%}, because "
-                f"{', and '.join(reasons)}. Without labels this cannot be narrowed: label 30 random examples."
+                f"Without labels, accuracy may be anywhere from {window.lower:.0%} to {window.upper:.0%}, because "
+                f"{', and '.join(reasons)}." + " To tell, label 30 random examples." * (window.labelled < 30)
             )
     if (share := window.flags.get(Flag.OUT_OF_RANGE, 0)) > _MOSTLY_OUT_OF_RANGE + 6 / normal.examples:
         found.append(f"{share:.0%} of the examples are outside the range of drift that validation covered.")
