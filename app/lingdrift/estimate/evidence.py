@@ -1,6 +1,6 @@
 """What the estimators see. A label is never part of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -78,6 +78,19 @@ class Evidence:
     def columns(self, names: Sequence[str]) -> Floats:
         return np.column_stack([self.scores.get(name, np.full(len(self), np.nan)) for name in names])
 
+    def classifiers(self, judges: Iterable[str]) -> list[str]:
+        """Those of the judges that score each class here."""
+        return [name for name in judges if name in self.judged and self.judged[name].shape[1] > 1]
+
+    def by_class(self, judges: Iterable[str]) -> Floats:
+        """(examples, classes, classifiers). A class that training lacked gets the judge's mean score."""
+        names = self.classifiers(judges)
+        scores = np.empty((*self.probabilities.shape, len(names)))
+        for index, own in enumerate(self.judged[name] for name in names):
+            scores[..., index] = own.mean(1, keepdims=True)
+            scores[:, : own.shape[1], index] = own
+        return scores
+
     def without_confidence(self) -> "Evidence":
         return replace(self, confidence=self.confidence * np.nan, probabilities=self.probabilities * np.nan)
 
@@ -98,6 +111,12 @@ class Labelled:
 
     def __getitem__(self, rows: Any) -> "Labelled":
         return Labelled(self.evidence[rows], self.correct[rows], self.labels[rows])
+
+    def truths(self) -> tuple[Ints, Floats]:
+        """A class for each row, and how true it is. `correct` overrules a label, and speaks only of the prediction."""
+        predicted = self.evidence.predicted
+        labelled = (self.labels >= 0) & (self.correct == (self.labels == predicted))
+        return np.where(labelled, self.labels, predicted), np.where(labelled, 1.0, self.correct)
 
     @property
     def errors(self) -> float:

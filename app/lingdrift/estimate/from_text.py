@@ -9,16 +9,18 @@ from typing import ClassVar, Self
 import numpy as np
 
 from lingdrift.annotate.annotation import Floats
-from lingdrift.estimate.band import Allowance
+from lingdrift.estimate.band import Allowance, Doubt, Situation
 from lingdrift.estimate.estimator import Estimator
 from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.estimate.judges.judge import Judge
 from lingdrift.estimate.judges.probe import Probe
 from lingdrift.estimate.linguistic import DriftRegression, shrinkage
+from lingdrift.estimate.topicality import topicality
 from lingdrift.stats.logistic import Logistic
 
 _MOST_FALL = 0.2  # from drift alone, for one example
 _CLARITY_WEIGHT = 0.5
+_PER_TOPICALITY = 0.3  # further doubt in another domain, where the class goes by the subject
 
 
 class FromText(Estimator):
@@ -30,6 +32,7 @@ class FromText(Estimator):
     clarity: Logistic | None
     floor: float
     offset: float = 0.0  # makes the mean over validation its accuracy
+    topicality: float = 0.0
 
     @classmethod
     def fit(cls, validation: Labelled) -> Self | None:
@@ -38,12 +41,16 @@ class FromText(Estimator):
         evidence, y, clarity = validation.evidence, validation.correct, None
         if Probe.name in evidence.judged:
             clarity = Logistic.fit(_clarity(evidence), y, penalty=1, shrink=shrinkage(validation))
-        fitted = cls(paper=paper, clarity=clarity, floor=y.mean() - _MOST_FALL)
+        fitted = cls(paper=paper, clarity=clarity, floor=y.mean() - _MOST_FALL, topicality=topicality(validation))
         fitted.offset = float(y.mean() - fitted._unclipped(evidence).mean())
         return fitted
 
     def predict(self, evidence: Evidence) -> Floats:
         return self._unclipped(evidence).clip(0.001, 0.999)
+
+    def doubt(self, now: Situation, change: float) -> Doubt:
+        abroad = self.allowance.abroad + _PER_TOPICALITY * self.topicality
+        return self.allowance._replace(abroad=abroad).doubt(now, change)
 
     def _unclipped(self, evidence: Evidence) -> Floats:
         p = np.maximum(self.paper.predict(evidence), self.floor) + self.offset

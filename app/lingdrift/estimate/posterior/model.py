@@ -14,8 +14,8 @@ from scipy.special import logit, softmax
 
 from lingdrift.annotate.annotation import Bools, Floats, Ints
 from lingdrift.estimate.evidence import Evidence, Labelled
-from lingdrift.estimate.judges.neighbours import Neighbours
 from lingdrift.estimate.judges.novelty import Novelty
+from lingdrift.estimate.topicality import topicality
 from lingdrift.stats.softmax import Pool
 
 Level = Literal["prediction", "confidence", "probabilities"]
@@ -23,7 +23,6 @@ LEVELS: tuple[Level, ...] = ("prediction", "confidence", "probabilities")  # fro
 _LEAST_PROBABILITY = 1e-4
 _UNKNOWN_SHARE = 0.1  # of validation's errors, taken to be texts of no known class
 _UNKNOWN_SHAPE = 0.15  # 1 - novelty is Beta(0.15, 1) for such texts, which is an AUC of 0.87
-_UNKNOWN_TOPICALITY = 0.5
 _MOST_NOVEL = 0.9975  # beyond this, a text is as likely to be a known class in a new style
 
 
@@ -46,25 +45,20 @@ class ClassPosterior(BaseModel):
     judges: list[str]
     readings: dict[Level, Reading]
     together: Pool  # the judges without the model
-    topicality: float  # how well a text's subject alone tells its class, from 0 to 1
+    topicality: float
     unknown_prior: float
 
     @classmethod
     def fit(cls, rows: Labelled, judges: Sequence[str]) -> Self:
         """Every row has a prediction of a known class."""
         evidence, count = rows.evidence, rows.evidence.probabilities.shape[1]
-        # `correct` overrules a label, and alone it speaks only of the predicted class.
-        labelled = (rows.labels >= 0) & (rows.correct == (rows.labels == evidence.predicted))
-        classes, truth = np.where(labelled, rows.labels, evidence.predicted), np.where(labelled, 1.0, rows.correct)
-        names = [name for name in judges if name in evidence.judged and evidence.judged[name].shape[1] > 1]
-        scores = _judges_scores(evidence, names)
+        classes, truth = rows.truths()
+        scores = evidence.by_class(names := evidence.classifiers(judges))
         fitted = cls(
             judges=names,
             readings={},
             together=Pool.fit(scores, classes, truth),
-            topicality=_topicality(scores[..., [names.index(Neighbours.name)]], classes, truth)
-            if Neighbours.name in names
-            else _UNKNOWN_TOPICALITY,
+            topicality=topicality(rows),
             # Two classes are nearly always "this" and "not this", which leaves no room for a third.
             unknown_prior=_UNKNOWN_SHARE * (1 - rows.correct.mean()) * (count > 2),
         )
@@ -78,7 +72,7 @@ class ClassPosterior(BaseModel):
         return fitted
 
     def __call__(self, evidence: Evidence) -> Beliefs:
-        scores = _judges_scores(evidence, self.judges)
+        scores = evidence.by_class(self.judges)
         of_judges = self.together(scores)
         known, left = of_judges.copy(), np.ones(len(evidence), bool)
         for level in reversed(LEVELS):
@@ -114,23 +108,6 @@ def _model_scores(evidence: Evidence, level: Level) -> Floats:
     }
     scores: Floats = np.stack(sources[level], axis=-1)
     return scores
-
-
-def _judges_scores(evidence: Evidence, names: Sequence[str]) -> Floats:
-    """(examples, classes, judges). A class that training lacked gets the judge's mean score."""
-    scores = np.empty((*evidence.probabilities.shape, len(names)))
-    for index, name in enumerate(names):
-        own = evidence.judged[name]
-        scores[..., index] = own.mean(1, keepdims=True)
-        scores[:, : own.shape[1], index] = own
-    return scores
-
-
-def _topicality(nearness: Floats, classes: Ints, truth: Floats) -> float:
-    """The nearest neighbours' agreement with the truth, beyond chance. It is high for spam, and low for sentiment."""
-    beliefs = Pool.fit(nearness, classes, truth)(nearness)
-    chance = np.square(beliefs.mean(0)).sum()
-    return float((np.square(beliefs).sum(1).mean() - chance) / max(1 - chance, 1e-9))
 
 
 def _bonus(logits: Floats, predicted: Ints, known: Floats, accuracy: float) -> float:
