@@ -149,16 +149,26 @@ def test_drifting_traffic_pages_and_fills_every_panel(start_stack, spawn, tmp_pa
     eventually(
         lambda: {("/page", "LingdriftExpectedAccuracyLow"), ("/info", "LingdriftLanguageChanged")} <= set(received)
     )
-    assert {name for path, name in received if path == "/page"} == {"LingdriftExpectedAccuracyLow"}
+    # Each class has lost about a quarter of its recall too, which is where that alarm starts.
+    assert {name for path, name in received if path == "/page"} - {"LingdriftClassQualityLow"} == {
+        "LingdriftExpectedAccuracyLow"
+    }
 
     api.post(
         "/labels", json={"labels": [{"id": row["id"], "label": row["label"], "random": True} for row in rows[:100]]}
     )
-    values = {"$profile": "films", "$segment": "all", "$window": "last_1000", "$__rate_interval": "1m"}
+    values = {
+        "$profile": "films",
+        "$segment": "all",
+        "$window": "last_1000",
+        "$class": "positive",
+        "$__rate_interval": "1m",
+    }
     queries = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
     queries += [
         variable["query"].removeprefix("label_values(").rpartition(",")[0]
         for variable in DASHBOARD["templating"]["list"]
+        if variable["type"] == "query"
     ]
     for query in [*queries, 'lingdrift_examples_total{job="lingdrift-worker", outcome="counted"} == 1000']:
         for name, value in values.items():
