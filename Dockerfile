@@ -16,7 +16,9 @@ COPY deploy deploy
 # A checkout on Windows may have CRLF line ends, and plain files in place of links.
 RUN sed -i 's/\r$//' scripts/* constraints.txt && sh scripts/relink
 RUN sh scripts/install /opt/venv .
-RUN /opt/venv/bin/lingdrift fetch && chmod -R a+rX /opt/models
+# Further models, such as "--preset multilingual --language de".
+ARG FETCH=
+RUN /opt/venv/bin/lingdrift fetch && /opt/venv/bin/lingdrift fetch $FETCH && chmod -R a+rX /opt/models
 
 FROM python:3.11-slim-bookworm
 RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*

@@ -44,7 +44,7 @@ def labelled(profile: Profile, annotator: Annotator, rows: Sequence[Row]) -> Lab
     measured = Bench(profile.reference, annotator, profile.task, profile.manifest.recipe).measure(
         examples, len(rows), ""
     )
-    return measured.labelled(profile.manifest.classes, profile.judges)
+    return measured.labelled(profile.task, profile.judges)
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -17,7 +17,8 @@ from lingdrift.estimate.evidence import Labelled
 from lingdrift.estimate.judges.novelty import Novelty
 from lingdrift.estimate.statistics import P_CORRECT
 from lingdrift.estimate.window import WindowEstimator
-from lingdrift.evaluate.versions import Answer, Comparison, backing_in, compare
+from lingdrift.evaluate.answers import Answer
+from lingdrift.evaluate.versions import Comparison, backing_in, compare
 
 HELD_OUT = ("intents", "assistant", "topics")
 GAP, LABELS = 0.03, 100

@@ -12,11 +12,13 @@ from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.evidence import Labelled
 from lingdrift.estimate.posterior.estimator import Posterior
 from lingdrift.estimate.posterior.headline import Constants, Discounts, Doubts, Signals
+from lingdrift.estimate.statistics import P_CORRECT
 from lingdrift.estimate.window import WindowEstimator
+from lingdrift.examples.result import Interval
 from lingdrift.stats.intervals import Z90
 from lingdrift.stats.sums import Terms, summed
 
-_MISS_COST = 100  # five times the interval score's own: a band that just fits some tasks is too narrow for the next
+MISS_COST = 100  # five times the interval score's own: a band that just fits some tasks is too narrow for the next
 _SENTIMENT_WEIGHT = 1.5  # each of its four groups counts as this many families, since its errors are so much smaller
 
 
@@ -46,9 +48,9 @@ class Case:
         return posterior
 
     def signals(self) -> tuple[Signals, float]:
-        """And the sampling error, which no constant affects."""
+        """The posterior's signals, and the window's sampling error, which no constant affects."""
         headline = self.gauge.headline(self.sums)
-        mean = self.sums["p"] / len(self.rows)
+        mean = P_CORRECT.read(self.sums) / len(self.rows)
         return self.posterior.signals(headline.situation, len(self.rows), mean), self.gauge.error(headline).noise
 
 
@@ -66,6 +68,11 @@ def interval_score(lower: Floats, upper: Floats, truth: Floats) -> Floats:
     """Gneiting and Raftery (2007), for a 90% interval."""
     score: Floats = upper - lower + 20 * (np.maximum(lower - truth, 0) + np.maximum(truth - upper, 0))
     return score
+
+
+def band_cost(band: Interval, truth: float) -> float:
+    """The interval score, with the higher cost of a miss by which constants are chosen."""
+    return band.upper - band.lower + MISS_COST * max(0, band.lower - truth, truth - band.upper)
 
 
 def choose(cases: Sequence[Case]) -> Constants:
@@ -91,7 +98,7 @@ def choose(cases: Sequence[Case]) -> Constants:
         def loss(x: Floats) -> float:
             reach = Z90 * np.sqrt(fixed + signs**2 @ (x * scale))
             miss = 0.01 * np.logaddexp(0, (sign * (truth - estimate) - reach) / 0.01)
-            return float(weights @ (reach + _MISS_COST * miss))
+            return float(weights @ (reach + MISS_COST * miss))
 
         fitted = minimize(loss, np.full(len(scale), 0.5), bounds=[(0, 1000)] * len(scale)).x
         return [round(float(value), 2) for value in np.sqrt(fitted * scale)]

@@ -42,7 +42,7 @@ def builds(data: Path) -> None:
     table("Builds on MultiNLI pairs", ["Rows", "Seconds", "Peak resident MB"], rows)
 
 
-def month(scorer: lingdrift.Scorer, rows: Sequence[Row]) -> None:
+def months(scorer: lingdrift.Scorer, rows: Sequence[Row]) -> None:
     """Fifteen simulated months on SQLite, with the default settings and four segments."""
     examples = [lingdrift.Example(**row, segment=f"s{number % 4}") for number, row in enumerate(rows)]
     scored, draw, now, found = scorer.observe(examples, marks=True), random.Random(0), time.time(), []

@@ -52,7 +52,7 @@ class World:
         return random.permutation(np.concatenate([self.in_domain(random)[: WINDOW - PLANTED], new]))
 
     def mixed(self, random: np.random.Generator) -> Ints:
-        """As much as there is of some of the known classes; the rest is the usual traffic, or is missing."""
+        """Another class mix: every text of some known classes, and a random part of the other traffic."""
         pool = np.concatenate([self.traffic, self.other_mix])
         labels = np.array(self.labels)[pool]
         names = np.unique(labels[len(self.traffic) :] if len(self.other_mix) else labels)
@@ -70,7 +70,7 @@ def for_development(name: str) -> bool:
 
 
 def worlds(family: Family, domains: Mapping[str, tuple[list[Row], Vectors]], *, development: bool) -> Iterator[World]:
-    """Each class that has enough different texts is left out of one."""
+    """Each class that has enough different texts is left out of the training of one world."""
     rows = [row | {"domain": name} for name, (own, _) in domains.items() for row in own]
     vectors = Vectors.joined([each for _, each in domains.values()])
     first = list({" ".join(row["text"].casefold().split()): at for at, row in reversed(list(enumerate(rows)))}.values())

@@ -64,11 +64,11 @@ def pipelines(args: argparse.Namespace, workload: Workload) -> Column:
         "scoring": lambda: small.interpret(examples, annotations, marks=False),
     }
     race = _race(steps, args, workload)
-    foretold = examples_a_second(small.annotator, "auto", texts)
+    predicted = examples_a_second(small.annotator, "auto", texts)
     return {
         "RoBERTa's tokens a text": f"{sum(len(each.ids) for each in tokenise()) / len(rows):.0f}",
         **{f"{name}, examples a second": f"{race.rate(name, len(rows)):.1f}" for name in (PLAIN, *PRESETS)},
-        "What `build` would foretell": ", ".join(f"{rate:.1f}" for rate in foretold.values()),
+        "The rates that `build` would print": ", ".join(f"{rate:.1f}" for rate in predicted.values()),
         **{f"{name} / {PLAIN}": f"{race.ratio(name, PLAIN):.2f}" for name in PRESETS},
         "fast / exact": f"{race.ratio('fast', 'exact'):.2f}",
         **{
@@ -84,7 +84,7 @@ def pipelines(args: argparse.Namespace, workload: Workload) -> Column:
 
 
 def beside_peers(args: argparse.Namespace, workload: Workload) -> Column:
-    """Everyone gives every token's vector. In real use ours also skips part of the last layer."""
+    """Each runtime gives every token's vector. In real use ours also skips part of the last layer."""
     encoder = workload.scorer(args.preset).annotator.encoder
     folder = find_hub_model(encoder.identity.name)[0]
     texts = [row["text"] for row in workload.sample(args.batches)]
@@ -198,7 +198,7 @@ def main() -> None:
         growth.builds(args.data)
     if "month" in args.parts:
         sentences = Workload(args, "Sentences")
-        growth.month(sentences.scorer(args.preset), _unlabelled(sentences.rows[:1000]))
+        growth.months(sentences.scorer(args.preset), _unlabelled(sentences.rows[:1000]))
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import Any
 
 import redis
@@ -39,7 +39,9 @@ from lingdrift.service.app import create_app
 from lingdrift.service.service import Service
 from lingdrift.service.settings import ServiceSettings
 
-ROWS, SEGMENTS, A_SCRAPE = 200, 32, 10
+ROWS, SEGMENTS = 200, 32
+ROUND_SECONDS, ROUND_EXAMPLES = 10, 10  # between two readings: simulated time, and new examples in each segment
+ROUNDS = 34  # long enough for every segment's topics to be clustered again
 _RELEASED = not (Path(lingdrift.__file__).parent / "store").exists()
 open_store = importlib.import_module("lingdrift.monitor.store" if _RELEASED else "lingdrift.store.interface").open_store
 EngineSettings = importlib.import_module(f"lingdrift.{'monitor' if _RELEASED else 'ingest'}.settings").EngineSettings
@@ -132,12 +134,13 @@ def memory(stream: Stream) -> Figures:
 
 
 def scrape(stream: Stream) -> Figures:
-    """Every segment has new examples at each scrape."""
+    """Every segment has new examples at each reading. Every sixth round also has a scrape."""
     with _store("Redis") as (location, _, clock), tempfile.TemporaryDirectory() as profiles:
         for number in range(stream.profiles):
             shutil.copytree(stream.path, Path(profiles, f"p{number}"))
         state = EngineSettings(profiles=Path(profiles), store=location)
-        engine = state.open(Policy(), None)
+        engine, now = state.open(Policy(), None), [time.time()]
+        engine.clock = lambda: now[0]
         http, monitors = TestClient(create_app(Service(engine, ServiceSettings(), state))), engine.monitors()
         for _ in range(SEGMENTS):
             batch = stream.take(stream.a_segment, SEGMENTS)
@@ -149,9 +152,10 @@ def scrape(stream: Stream) -> Figures:
         for monitor in monitors:
             list(monitor.statuses())
         first, scrapes, judgings = clock() - started, list[float](), list[float]()
-        for _ in range(1 if _RELEASED else 3):
-            for times in (scrapes, judgings):
-                batch = stream.take(A_SCRAPE * SEGMENTS, SEGMENTS)
+        for number in range(1 if _RELEASED else ROUNDS):
+            now[0] += ROUND_SECONDS
+            for times in (judgings,) if number % 6 else (scrapes, judgings):
+                batch = stream.take(ROUND_EXAMPLES * SEGMENTS, SEGMENTS)
                 for monitor in monitors:
                     monitor.record(batch)
                 started = clock()
@@ -164,7 +168,8 @@ def scrape(stream: Stream) -> Figures:
                     raise RuntimeError("the reading is incomplete")
     return {
         f"Seconds for a scrape, {stream.profiles} profiles of {SEGMENTS} segments": f"{median(scrapes):.2f}",
-        "Seconds to read every segment, as the alarms do": f"{median(judgings):.2f}",
+        "Seconds to judge every segment, on average": f"{mean(judgings):.2f}",
+        "Seconds to judge every segment, at most": f"{max(judgings):.2f}",
         "Seconds for the first reading after a start": f"{first:.1f}",
     }
 

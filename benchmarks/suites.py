@@ -67,7 +67,9 @@ def gauge_of(rows: Labelled, positive_class: str | None = None) -> WindowEstimat
     """What `build` fits on these validation rows."""
     scores, classes = {name: rows.evidence.scores[name] for name in DIMENSIONS}, rows.evidence.classes
     predictions, count = [classes[index] for index in rows.evidence.predicted], len(rows)
-    normal = ReferenceDistribution.of(scores, dict.fromkeys(scores, 0.0), [[]] * count, [0] * count, predictions)
+    languages = [] if rows.evidence.languages is None else rows.evidence.languages.tolist()
+    high = dict.fromkeys(scores, 0.0)
+    normal = ReferenceDistribution.of(scores, high, [[]] * count, [0] * count, predictions, languages)
     return WindowEstimator(normal, Calibration.fit(rows, ["atc", "doc"]), classes, positive_class)
 
 

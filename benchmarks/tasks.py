@@ -13,16 +13,19 @@ import numpy as np
 from benchmarks.common import table
 from benchmarks.constants import Case, cases_of, choose, interval_score
 from benchmarks.suites import FAMILIES, SENTIMENT, load_suites, suite_arguments
-from lingdrift.estimate.classes import Spread, by_class
+from lingdrift.estimate.classes import Spread, add_classes
 from lingdrift.estimate.evidence import OTHER_CLASS, Labelled
 from lingdrift.estimate.judges.novelty import Novelty
 from lingdrift.estimate.posterior.headline import Constants
+from lingdrift.estimate.window import WindowEstimator
 from lingdrift.examples.result import Interval, Window
+from lingdrift.examples.targets import Grade
 from lingdrift.labels.combined import combined
 from lingdrift.labels.corrected import RandomLabels
 from lingdrift.labels.refit import Judged, correction_from
+from lingdrift.monitor.kinds import band_of
 from lingdrift.stats.ranking import auc
-from lingdrift.stats.sums import summed
+from lingdrift.stats.sums import Sums, summed
 
 SPLITS, DRAWS, REFIT_LABELS = 8, 50, 200
 FEWEST_TRUE = 30  # examples of a class in a window, for its figures to be scored
@@ -64,8 +67,10 @@ class Figures:
         table(title, ["", *FAMILIES, "Mean"], rows)
 
 
-def band_of(window: Window) -> Interval:
-    return Interval.model_validate({"value": window.expected_accuracy, "lower": window.lower, "upper": window.upper})
+def headline_of(gauge: WindowEstimator, sums: Sums) -> Interval:
+    band = band_of(gauge.window(sums, classes=False))
+    assert band is not None, "every suite has an accuracy estimate"
+    return band
 
 
 def true_figures(rows: Labelled) -> dict[str, dict[str, float]]:
@@ -101,9 +106,11 @@ class Run:
 def headline(run: Run) -> None:
     figures = Figures()
     for case in run.cases:
-        window = case.gauge.window(case.sums, classes=False)
-        figures.add_interval(case.group, "Headline", band_of(window), case.truth)
-        others = {"CBPE": window.estimates["cbpe"] or 0.0, '"No drop"': case.posterior.accuracy}
+        figures.add_interval(case.group, "Headline", headline_of(case.gauge, case.sums), case.truth)
+        others = {
+            "CBPE": case.gauge.headline(case.sums).estimates["cbpe"].accuracy,
+            '"No drop"': case.posterior.accuracy,
+        }
         figures.add(case.group, {f"{name}: error": abs(value - case.truth) for name, value in others.items()})
         new = case.rows.labels == OTHER_CLASS
         if new.any():
@@ -119,7 +126,7 @@ def less_evidence(run: Run) -> None:
         cases = cases_of(run.suites, level)
         run.held_out(cases if level != "format 1" else ())
         for case in cases:
-            figures.add_interval(case.group, level, band_of(case.gauge.window(case.sums, classes=False)), case.truth)
+            figures.add_interval(case.group, level, headline_of(case.gauge, case.sums), case.truth)
     figures.show("With less to go on")
 
 
@@ -127,11 +134,12 @@ def _class_scores(case: Case, spread: Spread) -> dict[str, list[tuple[Interval, 
     headline = case.gauge.headline(case.sums)
     expectation = case.gauge.expectation(headline, case.gauge.error(headline))
     assert expectation is not None
-    reports = by_class(case.sums, expectation._replace(spreads=dict.fromkeys(MEASURES, spread)))[0]
+    window = Window(examples=len(case.rows))
+    add_classes(window, case.sums, expectation._replace(spreads=dict.fromkeys(MEASURES, spread)))
     found = defaultdict(list)
     for name, truths in true_figures(case.rows).items():
         for measure, truth in truths.items():
-            interval = getattr(reports.get(name), measure, None)
+            interval = getattr(window.classes.get(name), measure, None)
             found[measure].append((interval or Interval(value=0, lower=0, upper=1), truth))
     return found
 
@@ -194,13 +202,13 @@ def in_domain(run: Run) -> None:
     for suite in run.suites:
         for gauge, rows in suite.halves(SPLITS):
             run.held_out([case := Case(suite, "", gauge, rows, summed(gauge.terms(rows.evidence)))])
-            band = band_of(gauge.window(case.sums, classes=False))
+            band = headline_of(gauge, case.sums)
             figures.add(
                 suite.family,
                 {"Error": abs(band.value - case.truth), "Band holds": band.lower <= case.truth <= band.upper},
             )
             # The same window with 1,000 different texts in place of its own.
-            large = band_of(gauge.window({k: v * 1000 / len(rows) for k, v in case.sums.items()}, classes=False))
+            large = headline_of(gauge, {k: v * 1000 / len(rows) for k, v in case.sums.items()})
             figures.add(suite.family, {"Half-width at 1,000 examples": (large.upper - large.lower) / 2})
     figures.show("In-domain: half of validation fits, and the other half is the window")
 
@@ -209,10 +217,7 @@ def labels(run: Run) -> None:
     figures, random = Figures(), np.random.default_rng(0)
     for case in run.cases:
         assert case.gauge.calibration is not None
-        band, p = (
-            band_of(case.gauge.window(case.sums, classes=False)),
-            case.gauge.calibration.predict(case.rows.evidence).headline,
-        )
+        band, p = headline_of(case.gauge, case.sums), case.gauge.calibration.predict(case.rows.evidence).headline
         for count, _ in product((30, 100), range(DRAWS)):
             chosen = random.choice(len(p), count, replace=False)
             outcomes = case.rows.correct[chosen]
@@ -231,11 +236,11 @@ def refit(run: Run) -> None:
         for _ in range(SPLITS):
             given, rest = np.split(random.permutation(len(terms)), [REFIT_LABELS])
             sums, truth = summed(terms[i] for i in rest), case.rows.correct[rest].mean()
-            figures.add_interval(case.group, "Before", band_of(case.gauge.window(sums, classes=False)), truth)
+            figures.add_interval(case.group, "Before", headline_of(case.gauge, sums), truth)
             calibration.correction = correction_from(
-                case.gauge, [Judged(terms[i], case.rows.correct[i]) for i in given]
+                case.gauge, [Judged(terms[i], Grade(case.rows.correct[i])) for i in given]
             )
-            figures.add_interval(case.group, "After", band_of(case.gauge.window(sums, classes=False)), truth)
+            figures.add_interval(case.group, "After", headline_of(case.gauge, sums), truth)
             calibration.correction = None
     figures.show(f"The rest of a domain, before and after `calibrate --from-store` with {REFIT_LABELS} labels")
 

@@ -3,6 +3,8 @@ import os
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before numpy loads, as the command line does
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"  # or the workers' threads would spin against each other
+# The tests start many interpreters, and one that has to compile torch and spaCy again takes ten seconds longer.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import logging
 import shutil
@@ -18,22 +20,31 @@ from lingdrift.annotate.fetch import find_hub_model
 from lingdrift.annotate.options import DEFAULT_ENCODER
 from lingdrift.cli import demo_data
 from lingdrift.store.interface import open_store
-from tests.support import corpus, processes
+from tests.support import corpus, processes, sets
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 SLOW_FOLDERS = ("deploy", "workers")  # installs, the full stack and Ray
+LONGEST_GROUPS = ("deploy.test_installs", "real")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests share a process, and so do all that need the real profile, which takes minutes to build."""
+    """A file's tests share a process, and so do all that need the real profile, which takes minutes to build.
+
+    The long groups start first and the quick ones fill in after them, so that the workers finish together.
+    """
+    groups, slow = {}, set()
     for item in items:
         real = "real" in item.fixturenames
-        item.add_marker(pytest.mark.xdist_group("real" if real else f"{item.path.parent.name}.{item.path.stem}"))
+        group = groups[item] = "real" if real else f"{item.path.parent.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
         if real or item.path.parent.name in SLOW_FOLDERS:
             item.add_marker(pytest.mark.slow)
+        if item.get_closest_marker("slow"):
+            slow.add(group)
+    items.sort(key=lambda item: (groups[item] not in LONGEST_GROUPS, groups[item] not in slow))
 
 
 @pytest.fixture(scope="session")
@@ -95,6 +106,17 @@ def profile_path(tmp_path_factory, files, annotator):
 @pytest.fixture(scope="session")
 def scorer(profile_path, annotator):
     return lingdrift.Scorer(lingdrift.Profile.load(profile_path), annotator)
+
+
+@pytest.fixture(scope="session", params=list(sets.MAKERS))
+def set_model(request, tmp_path_factory, annotator):
+    """A profile of each task whose answer is a set. `rows(count, seed)` makes its traffic."""
+    task, rows, path = request.param, sets.MAKERS[request.param], tmp_path_factory.mktemp("sets") / request.param
+    train, options = rows(500, 1, predictions=False), lingdrift.BuildOptions(task=task)
+    profile = lingdrift.build(train, rows(500, 2), out=path, options=options, annotator=annotator)
+    return SimpleNamespace(
+        task=task, rows=rows, path=path, profile=profile, scorer=lingdrift.Scorer(profile, annotator)
+    )
 
 
 @pytest.fixture(scope="session")

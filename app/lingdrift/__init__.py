@@ -1,4 +1,4 @@
-"""Label-free accuracy and linguistic drift monitoring for text classifiers.
+"""Label-free accuracy and linguistic drift monitoring for text models.
 
     profile = lingdrift.build("train.csv", "validation.csv", out="reference_profiles/reviews")
     scorer = lingdrift.load("reference_profiles/reviews")
@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lingdrift.annotate.options import Runtime
-    from lingdrift.building.build import BuildOptions, build, build_shard, merge
+    from lingdrift.building.build import build, build_shard, merge
     from lingdrift.building.calibrate import calibrate
+    from lingdrift.building.options import BuildOptions
     from lingdrift.client.background import Client
     from lingdrift.errors import InputError, LingdriftError, ModelError, ProfileError
     from lingdrift.evaluate.backtest import backtest
     from lingdrift.examples.example import Example, Label
     from lingdrift.examples.result import Result, Window
+    from lingdrift.examples.targets import Span
     from lingdrift.formats.rows import ReadOptions
     from lingdrift.formats.source import Source
     from lingdrift.profile.profile import Profile
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "BuildOptions", "Client", "Example", "InputError", "Label", "LingdriftError", "ModelError", "Profile",
-    "ProfileError", "ReadOptions", "Result", "Runtime", "Scorer", "Source", "Window", "backtest", "build",
+    "ProfileError", "ReadOptions", "Result", "Runtime", "Scorer", "Source", "Span", "Window", "backtest", "build",
     "build_shard", "calibrate", "inspect", "load", "merge",
 ]  # fmt: skip
 
@@ -39,12 +41,14 @@ _HOMES = {
     "evaluate.backtest": ("backtest",),
     "examples.example": ("Example", "Label"),
     "examples.result": ("Result", "Window"),
+    "examples.targets": ("Span",),
     "formats.rows": ("ReadOptions",),
     "formats.source": ("Source",),
     "profile.profile": ("Profile",),
     "profile.summary": ("inspect",),
-    "building.build": ("BuildOptions", "build", "build_shard", "merge"),
+    "building.build": ("build", "build_shard", "merge"),
     "building.calibrate": ("calibrate",),
+    "building.options": ("BuildOptions",),
     "scoring.scorer": ("Scorer", "load"),
 }
 

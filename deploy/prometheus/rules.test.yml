@@ -22,6 +22,29 @@ tests:
       - {alertname: LingdriftExpectedAccuracyLow, eval_time: 6m, exp_alerts: *page}
       - {alertname: LingdriftExpectedAccuracyLow, eval_time: 17m}
 
+  - name: an alert names the profile's metric
+    interval: 1m
+    input_series:
+      - {series: 'lingdrift_profile_info{profile="a", metric="accuracy"}', values: 1x5}
+      - {series: 'lingdrift_profile_info{profile="p", metric="entity F1"}', values: 1x5}
+      - {series: 'lingdrift_alarm{profile="p", segment="all", kind="observed_accuracy"}', values: 1x5}
+      - {series: 'lingdrift_alarm{profile="p", segment="web", kind="expected_accuracy"}', values: 1x5}
+    alert_rule_test:
+      - alertname: LingdriftObservedAccuracyLow
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {profile: p, segment: all, severity: page}
+            exp_annotations:
+              summary: "p: labels show entity F1 under its threshold"
+              runbook: docs/operations.md#lingdriftobservedaccuracylow
+      - alertname: LingdriftSegmentAccuracyLow
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {profile: p, segment: web, severity: ticket}
+            exp_annotations:
+              summary: "p: entity F1 is under its threshold in web"
+              runbook: docs/operations.md#lingdriftsegmentaccuracylow
+
   - name: only the accuracy of the total pages
     interval: 1m
     input_series:
@@ -29,6 +52,7 @@ tests:
       - {series: 'lingdrift_alarm{profile="p", segment="web", kind="expected_accuracy"}', values: 1x20}
       - {series: 'lingdrift_alarm{profile="p", segment="web", kind="observed_accuracy"}', values: 1x20}
       - {series: 'lingdrift_alarm{profile="p", segment="all", kind="language"}', values: 1x20}
+      - {series: 'lingdrift_alarm{profile="p", segment="all", kind="new_language"}', values: 1x20}
       - {series: 'lingdrift_alarm{profile="p", segment="all", kind="class_mix"}', values: 1x20}
       - {series: 'lingdrift_alarm{profile="p", segment="all", kind="stale"}', values: 1x20}
       - {series: 'lingdrift_alarm{profile="p", segment="web", kind="stale"}', values: 1x20}
@@ -40,6 +64,7 @@ tests:
           - {labels: '{alertname="LingdriftObservedAccuracyLow", severity="page"}', value: 1}
           - {labels: '{alertname="LingdriftSegmentAccuracyLow", severity="ticket"}', value: 1}
           - {labels: '{alertname="LingdriftLanguageChanged", severity="info"}', value: 1}
+          - {labels: '{alertname="LingdriftNewLanguage", severity="ticket"}', value: 1}
           - {labels: '{alertname="LingdriftClassMixChanged", severity="info"}', value: 1}
           - {labels: '{alertname="LingdriftTrafficStale", severity="ticket"}', value: 1}
 

@@ -9,7 +9,10 @@ groups:
         keep_firing_for: 5m # a restart must not resolve the page and send it again
         labels: {severity: page}
         annotations:
-          summary: "{{ $labels.profile }}: expected accuracy is under its threshold"
+          summary: >-
+            {{ $labels.profile }}: expected
+            {{ with printf "lingdrift_profile_info{profile=%q}" $labels.profile | query }}{{ first . | label "metric" }}
+            {{- else }}accuracy{{ end }} is under its threshold
           runbook: docs/operations.md#lingdriftexpectedaccuracylow
 
       - alert: LingdriftObservedAccuracyLow
@@ -18,7 +21,10 @@ groups:
         keep_firing_for: 5m
         labels: {severity: page}
         annotations:
-          summary: "{{ $labels.profile }}: labels show accuracy under its threshold"
+          summary: >-
+            {{ $labels.profile }}: labels show
+            {{ with printf "lingdrift_profile_info{profile=%q}" $labels.profile | query }}{{ first . | label "metric" }}
+            {{- else }}accuracy{{ end }} under its threshold
           runbook: docs/operations.md#lingdriftobservedaccuracylow
 
       - alert: LingdriftSegmentAccuracyLow
@@ -27,7 +33,10 @@ groups:
         keep_firing_for: 5m
         labels: {severity: ticket}
         annotations:
-          summary: "{{ $labels.profile }}: accuracy is under its threshold in {{ $labels.segment }}"
+          summary: >-
+            {{ $labels.profile }}:
+            {{ with printf "lingdrift_profile_info{profile=%q}" $labels.profile | query }}{{ first . | label "metric" }}
+            {{- else }}accuracy{{ end }} is under its threshold in {{ $labels.segment }}
           runbook: docs/operations.md#lingdriftsegmentaccuracylow
 
       - alert: LingdriftClassQualityLow
@@ -65,12 +74,21 @@ groups:
           summary: "{{ $labels.profile }}: {{ $labels.segment }} has a kind of text that training lacks"
           runbook: docs/operations.md#lingdriftnewtopic
 
+      - alert: LingdriftNewLanguage
+        expr: max without (instance, kind) (lingdrift_alarm{kind="new_language"}) == 1
+        for: 5m
+        keep_firing_for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.profile }}: {{ $labels.segment }} has text in a language that validation lacks"
+          runbook: docs/operations.md#lingdriftnewlanguage
+
       - alert: LingdriftLanguageChanged
         expr: max without (instance, kind) (lingdrift_alarm{kind="language"}) == 1
         for: 5m
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.profile }}: the language of {{ $labels.segment }} has changed"
+          summary: "{{ $labels.profile }}: the wording of {{ $labels.segment }} has changed"
           runbook: docs/operations.md#lingdriftlanguagechanged
 
       - alert: LingdriftClassMixChanged

@@ -13,7 +13,7 @@ from lingdrift.annotate.presets import PRESETS, SMALL
 from lingdrift.profile.recipe import Recipe
 from tests.support import corpus
 
-RATES = r"about exact [\d.,]+, fast [\d.,]+, small [\d.,]+\."
+RATES = r"about exact [\d.,]+, fast [\d.,]+, small [\d.,]+, multilingual [\d.,]+\."
 
 
 @pytest.mark.slow
@@ -45,7 +45,9 @@ def test_rates_count_each_presets_layers_and_the_second_encoder(annotator, monke
     monkeypatch.setattr(rates, "_seconds_a_token", lambda shape, *_: 1e-4 if shape == SMALL.shape else 4e-4)
     monkeypatch.setattr(rates, "_seconds", lambda work: 0.001 * 16)
     found = rates.examples_a_second(annotator, "auto", ["a" + " a" * 7] * 40)  # of ten tokens
-    assert found == pytest.approx({"exact": 1 / 0.056, "fast": 1 / 0.040, "small": 1 / 0.008})
+    assert found == pytest.approx(
+        {"exact": 1 / 0.056, "fast": 1 / 0.040, "small": 1 / 0.008, "multilingual": 1 / 0.014}
+    )
     assert rates.in_words({"exact": 6.84, "small": 1234.5}) == "exact 6.8, small 1,200"
 
 

@@ -33,17 +33,6 @@ def test_tags_and_sentences_are_those_of_plain_spacy_without_its_parser(monkeypa
     assert [words.forms for words in tagger(["", ""])] == [[], []]
 
 
-def test_other_languages_are_told_from_english(annotator):
-    foreign = [
-        "No me gustó la película porque es muy larga.",
-        "Das ist ein sehr guter Film, aber zu lang.",
-        "这部电影很好看",
-    ]
-    assert all(words.foreign for words in annotator.tagger(foreign))
-    english = [row["text"] for rows in load_domains().values() for row in rows[:300]]
-    assert sum(words.foreign for words in annotator.tagger(english)) <= 2
-
-
 @pytest.mark.slow
 def test_100000_distinct_words_leave_a_bounded_trace_and_change_no_tag(annotator):
     tagger, draw = Tagger(find_tagger()), random.Random(0)

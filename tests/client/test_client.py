@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import threading
+import uuid
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,6 +14,7 @@ from lingdrift import Client, InputError
 from lingdrift.client import drops
 from lingdrift.client.connection import Connection
 from lingdrift.errors import UnavailableError
+from lingdrift.formats.incoming import read_example
 from tests.support.processes import eventually, free_port, gauge, serving
 
 
@@ -174,15 +176,25 @@ def test_drops_are_logged_without_a_flush_too(caplog, monkeypatch):
         eventually(lambda: "Dropped 1 example or label because a field is not valid (predicton: unknown" in caplog.text)
 
 
-def test_it_decodes_outputs_and_leaves_a_derived_prediction_to_the_profile(recorder):
+def test_it_sends_outputs_as_they_came_for_the_profiles_task_to_read(recorder):
     with Client(recorder.url) as client:
         client.log("a", logits=np.array([0.0, np.log(3)]), model_version="v2", subject=7)
         client.log("b", probabilities={"sequence": "b", "labels": ["x", "y"], "scores": [0.93, 0.07]})
-        client.log("c", output=np.array([0.93]))
+        client.log("c", output=np.array([0.93]), label={"x"})
+        client.log("d", output=[float("nan")])
         assert client.flush(90)
     sent = [{k: v for k, v in example.items() if k not in ("id", "timestamp", "text")} for example in recorder.examples]
     assert sent == [
-        {"probabilities": pytest.approx({"0": 0.25, "1": 0.75}), "model_version": "v2", "subject": "7"},
-        {"probabilities": {"x": 0.93, "y": 0.07}},
-        {"score": 0.93},
+        {"logits": [0.0, np.log(3)], "model_version": "v2", "subject": "7"},
+        {"probabilities": {"sequence": "b", "labels": ["x", "y"], "scores": [0.93, 0.07]}},
+        {"output": [0.93], "label": ["x"]},
     ]
+
+
+def test_what_a_reply_holds_beside_its_answer_does_not_lose_the_example(recorder):
+    extras = {"id": uuid.uuid4(), "took": float("nan"), "connection": object()}
+    with Client(recorder.url) as client:
+        client.log("a", output=[{"label": "x", "score": 0.9, **extras}])
+        client.log("b", prediction={"label": "x", "score": float("nan")})
+        assert client.flush(90)
+    assert [(e.prediction, e.confidence) for e in map(read_example, recorder.examples)] == [("x", 0.9), ("x", None)]

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lingdrift import InputError
-from lingdrift.evaluate.versions import Answer, compare
+from lingdrift.evaluate.answers import Answer
+from lingdrift.evaluate.versions import compare
 
 CLASSES = ["a", "b"]
 

@@ -1,6 +1,7 @@
 """Each walk-through's commands, run as they are written, on made-up files."""
 
 import csv
+import itertools
 import json
 import os
 import random
@@ -15,8 +16,8 @@ import pytest
 import uvicorn
 
 from lingdrift.service import server
-from tests.support import corpus
-from tests.support.processes import ROOT, eventually, free_port
+from tests.support import corpus, languages, prompted, sets
+from tests.support.processes import ROOT, eventually, free_port, gauge
 
 pytestmark = pytest.mark.slow
 
@@ -113,9 +114,14 @@ def routed(count, seed, new=0.0):
     return rows
 
 
-def test_the_router(follow, monkeypatch):
-    monkeypatch.delenv("LINGDRIFT_ENCODER")  # a topic is a matter of meaning, which random weights lack
+@pytest.fixture
+def real_encoder(follow, monkeypatch):
+    """For what is a matter of meaning, which random weights lack."""
+    monkeypatch.delenv("LINGDRIFT_ENCODER")
     monkeypatch.setenv("LINGDRIFT_PRESET", "small")
+
+
+def test_the_router(follow, real_encoder):
     save("train.csv", routed(400, 1), "id", "prediction", "confidence")
     save("validation.csv", routed(400, 2), "id")
     save("traffic.csv", traffic := routed(500, 3, new=0.1), "label")
@@ -125,6 +131,116 @@ def test_the_router(follow, monkeypatch):
     assert [labels[row["id"]] for row in read("missed-refunds.csv")[:3]] == ["refund"] * 3
     found = [row["label"] for row in read("labelled.csv") if row["text"]]
     assert found.count("credit_score") >= max(20, 0.8 * len(found))
+
+
+def test_the_prompted_model(follow):
+    save("labelled.csv", prompted.answers(300, 1), "id", "confidence")
+    traffic = prompted.answers(400, 2, invalid=0.25)
+    written = [row | {"prediction": f"**{row['prediction'].title()}**"} for row in traffic]
+    save("traffic.csv", written, "label", "confidence")
+    readings = {}
+
+    def after(command, url):
+        if command == "replay":
+            total = {"segment": "all", "window": "last_1000"}
+            eventually(lambda: gauge(httpx.get(f"{url}/metrics").text, "window_examples", **total) == len(traffic))
+            text = httpx.get(f"{url}/metrics").text
+            readings.update({k: gauge(text, f"{k}_ratio", **total) for k in ("invalid_answer", "expected_accuracy")})
+
+    results = follow("prompted.md", {row["id"]: row["label"] for row in traffic}, after)
+    assert "no training set" in results["build"][0].out and "legal (0)" in results["build"][0].err
+    assert readings["invalid_answer"] == pytest.approx(prompted.invalid_share(traffic))
+    assert readings["expected_accuracy"] == pytest.approx(prompted.accuracy_of(traffic), abs=0.05)
+    assert len(errors := read("errors.csv")) == 20 and not {row["prediction"] for row in errors} & {*prompted.QUEUES}
+    assert "50 labels on live traffic" in results["calibrate"][0].out
+
+
+def scored_tickets(rows):
+    scores = ({f"prob_{name}": p for name, p in row.get("probabilities", {}).items()} for row in rows)
+    return [
+        {"id": row["id"], "text": row["text"], "labels": ", ".join(row["label"])} | own
+        for row, own in zip(rows, scores, strict=True)
+    ]
+
+
+def test_the_multi_label_model(follow, real_encoder):
+    save("train.csv", scored_tickets(sets.tickets(400, 1, predictions=False)), "id")
+    save("validation.csv", scored_tickets(sets.tickets(400, 2)), "id")
+    save("monday.csv", scored_tickets(sets.tickets(300, 3)), "labels")
+    save("tuesday.csv", scored_tickets(tuesday := sets.tickets(300, 4, silent=["billing"])), "labels")
+    results = follow("multi-label.md")
+    assert [done.code for done in results["check"]] == [0, 1]
+    assert "micro F1" in (summary := Path("summary.md").read_text()) and "the recall of billing" in summary
+    labels = {row["id"]: row["label"] for row in tuesday}
+    assert len(missed := read("missed.csv")) == 20 and all("billing" in labels[row["id"]] for row in missed)
+
+
+def tagged_words(row):
+    for word in re.finditer(r"\w+|\.", row["text"]):
+        span = next((each for each in row["label"] if each["start"] <= word.start() < each["end"]), None)
+        yield f"{word[0]} {'BI'[word.start() > span['start']]}-{span['label']}\n" if span else f"{word[0]} O\n"
+
+
+def test_the_tagger(follow, real_encoder):
+    Path("train.conll").write_text("\n".join("".join(tagged_words(row)) for row in sets.news(400, 1)))
+    other = {"start": 0, "end": 4, "label": "MISC", "score": 0.9}
+    validation, traffic = (
+        [row | {"prediction": [other, *row["prediction"]]} for row in sets.news(400, seed)] for seed in (2, 3)
+    )
+    for name, rows in {"validation": validation, "traffic": corpus.unlabelled(traffic)}.items():
+        Path(f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    readings = []
+
+    def after(command, url):
+        if command == "replay":
+            total = {"segment": "all", "window": "last_1000"}
+            eventually(lambda: gauge(httpx.get(f"{url}/metrics").text, "window_examples", **total) == len(traffic))
+            readings.append(gauge(httpx.get(f"{url}/metrics").text, "expected_accuracy_ratio", **total))
+
+    follow("entities.md", after=after)
+    assert readings == [pytest.approx(sets.micro(sets.news(400, 3))[2], abs=0.04)]
+    items = {row["id"]: sets.items_of(row) for row in traffic}
+    missed = [items[json.loads(line)["id"]] for line in Path("missed.jsonl").read_text().splitlines()]
+    assert len(missed) == 20 and sum(any(s[2] == "per" for s in true - given) for given, true in missed) >= 16
+    assert len(json.loads(Path("sample.json").read_text())) == 60
+
+
+def test_the_other_languages(follow, monkeypatch):
+    monkeypatch.delenv("LINGDRIFT_ENCODER")  # random weights carry nothing over to another language
+    save("train.csv", languages.requests(120, 1), "id", "prediction", "confidence")
+    save("validation.csv", validation := languages.requests(200, 2), "id")
+    save("validation-de.csv", validation + languages.requests(50, 3, "de"), "id")
+    traffic = {"en": languages.requests(150, 4), "de": languages.requests(150, 5, "de", accuracy=0.55)}
+    save("traffic.csv", rows := [*traffic["en"], *traffic["de"]], "label")
+
+    def after(command, url):
+        def reading(name, segment="all", **more):
+            return gauge(httpx.get(f"{url}/metrics").text, name, segment=segment, **more)
+
+        def alarm():
+            return httpx.get(f"{url}/profiles/tickets/status").json()["alarms"]["new_language"]["firing"]
+
+        if command == "replay":
+            eventually(lambda: reading("window_examples", window="last_1000") == len(rows))
+            assert reading("language_ratio", language="de") == pytest.approx(0.5, abs=0.02)
+            assert alarm() is True and reading("alarm", kind="new_language") == 1
+            for code, own in traffic.items():
+                expected = reading("expected_accuracy_ratio", code, window="last_1000")
+                assert expected == pytest.approx(prompted.accuracy_of(own), abs=0.06)
+        if command == "calibrate":
+            seeds = itertools.count(6)
+
+            def cleared_by_more_german():
+                httpx.post(
+                    f"{url}/score/batch", json={"examples": languages.requests(20, next(seeds), "de")}, timeout=60
+                )
+                return alarm() is False
+
+            eventually(cleared_by_more_german)
+
+    results = follow("languages.md", {row["id"]: row["label"] for row in rows}, after)
+    assert "en 100%" in results["build"][0].out and "de 20%" in results["calibrate"][0].out
+    assert {row["id"][:2] for row in read("sample.csv")} == {"de"}
 
 
 def messages(count, seed, shrunk=1.0):

@@ -4,6 +4,7 @@ import pytest
 
 from lingdrift import Label, Profile
 from lingdrift.estimate.evidence import Evidence, Labelled
+from lingdrift.examples.targets import Grade
 from lingdrift.labels.refit import Judged, correction_from
 from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.policy import Policy
@@ -19,7 +20,7 @@ def relabelled(rows):
 
 
 def judged(gauge, rows):
-    return [Judged(terms, right) for terms, right in zip(gauge.terms(rows.evidence), rows.correct, strict=True)]
+    return [Judged(terms, Grade(right)) for terms, right in zip(gauge.terms(rows.evidence), rows.correct, strict=True)]
 
 
 def test_labels_correct_traffic_like_theirs_and_leave_the_rest_alone():

@@ -101,7 +101,7 @@ def test_late_labels_raise_the_observed_alarm_and_complaints_neither_raise_nor_s
     monitor.label([Label(id=each, correct=False, random=False) for each in ids[200:300]])
     assert monitor.status().alarms["observed_accuracy"].firing is None
     monitor.label([Label(id=each, correct=n % 4 > 0) for n, each in enumerate(ids[:40])])
-    assert "could be luck" in detail(monitor, "observed_accuracy") and not firing(monitor)
+    assert "could be chance" in detail(monitor, "observed_accuracy") and not firing(monitor)
     monitor.label([Label(id=each, correct=n % 2 > 0) for n, each in enumerate(ids[40:200])])
     assert firing(monitor) == {"observed_accuracy"}
     before = detail(monitor, "observed_accuracy")
@@ -170,3 +170,10 @@ def test_a_new_kind_is_one_line(embedded, monkeypatch):
     monkeypatch.setitem(kinds.KINDS, "crowded", lambda now, _: Verdict(now.window.examples > 2, "Many."))
     embedded.send(monitor := embedded.monitor(), 3)
     assert firing(monitor) == {"crowded"}
+
+
+def test_watching_a_class_that_the_profile_lacks_warns(embedded, caplog):
+    embedded.monitor(watch_class=["positive"])
+    assert not caplog.text
+    embedded.monitor(watch_class=["positive", "negatve"])
+    assert "films has no class named 'negatve', so it watches positive." in caplog.text

@@ -22,7 +22,7 @@ def test_likely_errors_are_ranked_and_chosen_by_class_and_segment(embedded):
     on_the_web = ranked(lambda each: each.example.segment and each.example.prediction == "negative")
     assert listed(monitor, segment="web", predicted="negative") == on_the_web
     missed = ranked(lambda each: (each.example.prediction, each.result.likely_class) == ("positive", "negative"))
-    assert listed(monitor, likely_class="negative") == missed != []
+    assert listed(monitor, likely_class="negative") == listed(monitor, likely_class=" Negative") == missed != []
     reply = monitor.likely_errors(Selection(likely_class="negative", with_text=True), 1)
     assert (reply.examples, reply.texts_kept) == (len(missed), False) and not monitor.status().reviews
     assert (reply.likely_errors[0].likely_class, reply.likely_errors[0].text) == ("negative", None)

@@ -142,7 +142,7 @@ def test_gathered_labels_say_how_each_was_come_by(traffic):
     assert len(found) == 23 and found[drawn[0]].chance == pytest.approx(0.1, abs=0.06)
     kinds = [(found[each].random, found[each].complaint) for each in (drawn[0], marked, complaint, unmarked)]
     assert kinds == [(True, False), (True, False), (False, True), (False, False)]
-    assert found[marked].terms["p"] == found[marked].p and found[complaint].outcome == 0
+    assert found[marked].terms["p"] == found[marked].p and found[complaint].grade.value == 0
 
 
 def errors_of_one_history(store, seed):

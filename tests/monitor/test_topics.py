@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -51,6 +52,37 @@ def test_a_topic_belongs_to_its_segment_and_a_few_more_texts_are_judged_within_h
     monitor.record(requests(embedded, 0, mortgage=30, fields={"segment": "web"}))
     embedded.now += 31
     assert [alarm(monitor, segment).firing for segment in ("web", "app", "all")] == [True, False, True]
+
+
+def test_twelve_segments_are_each_clustered_once_in_two_minutes_and_not_all_at_once(embedded, monkeypatch):
+    monitor, find, clustered = embedded.monitor(router()), live.found_in, []
+
+    def send_and_judge(count):
+        for number in range(12):
+            monitor.record(requests(embedded, count, fields={"segment": f"shop-{number}"}))
+        monitor.judge()
+
+    def counted(records, newest, *others, **options):
+        segments = {record.segment for record in newest}
+        clustered.append((embedded.now, segments.pop() if len(segments) == 1 else "all"))
+        return find(records, newest, *others, **options)
+
+    send_and_judge(20)
+    monkeypatch.setattr(live, "found_in", counted)
+    for _ in range(4):
+        embedded.now += 30
+        send_and_judge(1)
+    assert Counter(name for _, name in clustered) == {"all": 4} | {f"shop-{number}": 1 for number in range(12)}
+    assert len({time for time, name in clustered if name != "all"}) > 2
+
+
+def test_a_hurried_reading_leaves_the_clustering_to_the_next_judging(embedded):
+    monitor = embedded.monitor(router())
+    monitor.record(requests(embedded, 100))
+    assert alarm(monitor).firing is False
+    monitor.record(requests(embedded, 200, mortgage=40))
+    assert next(monitor.statuses(hurried=True)).alarms["new_topic"].firing is False
+    assert alarm(monitor).firing and next(monitor.statuses(hurried=True)).alarms["new_topic"].firing
 
 
 def test_a_replicas_older_verdict_does_not_undo_anothers_alarm(embedded):

@@ -30,7 +30,7 @@ def window(http, profile="films"):
 def test_a_result_has_the_designed_shape_and_is_counted_before_the_reply(http):
     result = http.post("/score", json=TRAFFIC[0]).json()
     released = ["id", "profile", "drift", "percentile", "p_correct", "estimator", "flags"]
-    assert list(result) == [*released, "prediction", "likely_class", "novelty"]
+    assert list(result) == [*released, "prediction", "likely_class", "novelty", "language"]
     assert window(http)["examples"] == 1
     assert http.post("/score", json={"text": "Unseen.", "record": False}).json()["id"]
     assert http.post("/profiles/films/explain", json={"text": "A film."}).json()["explanation"]["vocabulary"]["score"]

@@ -15,19 +15,21 @@ from lingdrift.formats.tensors import read_body
 from lingdrift.ingest.calls import examples_of
 
 _body = TypeAdapter(SentExample)
+ONE_CLASS = Task()
 
 
-def http(outputs, folder=None, numbers=None):
+def http(outputs, folder=None, numbers=None, task=ONE_CLASS, text="t"):
+    bodies = (json.dumps({"text": text, numbers or "output": output}) for output in outputs)
     try:
-        return [_body.validate_json(json.dumps({"text": "t", numbers or "output": output})) for output in outputs]
+        return [_body.validate_json(body, context=lambda profile: task) for body in bodies]
     except ValidationError as error:
         raise InputError(str(error)) from error
 
 
 def _file(write, name):
-    def route(outputs, folder, numbers=None):
-        write(pd.DataFrame({"text": "t", "answer": pd.Series(outputs, dtype=object)}), folder / name)
-        return list(Source(folder / name, ReadOptions({"output": "answer"}, numbers=numbers)))
+    def route(outputs, folder, numbers=None, task=ONE_CLASS, text="t"):
+        write(pd.DataFrame({"text": text, "answer": pd.Series(outputs, dtype=object)}), folder / name)
+        return list(Source(folder / name, ReadOptions({"output": "answer"}, numbers=numbers), task=task))
 
     return route
 
@@ -36,16 +38,17 @@ def _write_lines(frame, path):
     path.write_text("".join(json.dumps(row) + "\n" for row in frame.to_dict("records")))
 
 
-def call(request, response, classes=(), **settings):
+def call(request, response, classes=(), task=None, **settings):
     """Both halves of a KServe call, as bytes or as JSON."""
     request, response = (read_body(b if isinstance(b, bytes) else json.dumps(b).encode()) for b in (request, response))
-    halves = {"request": payloads.inputs(request, settings.get("text_path")), "response": response}
+    task = task or Task(tuple(classes))
+    halves = {"request": payloads.inputs(request, settings.get("text_path"), task.kind), "response": response}
     stored = json.loads(json.dumps(halves | settings | {"id": "c", "profile": "p", "time": 1.7e9}))
-    return examples_of(stored, SimpleNamespace(name="p", task=Task(tuple(classes))), answered=True)
+    return examples_of(stored, SimpleNamespace(name="p", task=task), answered=True)
 
 
-def kserve(outputs, folder=None, numbers=None):
-    return call({"instances": ["t"] * len(outputs)}, {"predictions": outputs}, numbers=numbers)
+def kserve(outputs, folder=None, numbers=None, task=ONE_CLASS, text="t"):
+    return call({"instances": [{"text": text}] * len(outputs)}, {"predictions": outputs}, task=task, numbers=numbers)
 
 
 def capture(sent, answered, sent_as="text/csv", answered_as="text/csv"):
@@ -58,9 +61,9 @@ def capture(sent, answered, sent_as="text/csv", answered_as="text/csv"):
     return {"captureData": sides, "eventMetadata": {"eventId": "e", "inferenceTime": "2026-03-02T10:00:00Z"}}
 
 
-def sagemaker(outputs, folder=None, numbers=None):
-    lines = [capture("t", json.dumps(output), answered_as="application/json") for output in outputs]
-    return list(Source(lines, ReadOptions(numbers=numbers)))
+def sagemaker(outputs, folder=None, numbers=None, task=ONE_CLASS, text="t"):
+    lines = [capture(text, json.dumps(output), "text/plain", "application/json") for output in outputs]
+    return list(Source(lines, ReadOptions(numbers=numbers), task=task))
 
 
 ROUTES = {

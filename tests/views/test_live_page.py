@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from lingdrift.monitor.policy import Policy
 from tests.support import corpus
+from tests.support.languages import requests
 from tests.support.pages import DRIFTED, MARKUP, chart, column, fits_a_phone, hover
 from tests.support.processes import serving
 
@@ -80,6 +81,17 @@ def test_the_live_page_from_empty_to_drifted_to_down(page, marked_profile, tmp_p
         expect(page.locator("#tiles .tile").last).to_contain_text("300")
         expect(page.locator("#error")).to_be_hidden()
     expect(page.locator("#error")).to_contain_text("out of date")
+
+
+def test_the_shares_of_languages_show_once_the_traffic_is_not_all_english(page, profile_path, tmp_path, annotator):
+    with serving(profile_path, tmp_path / "s.db", annotator) as http:
+        http.post("/score/batch", json={"examples": USUAL[:30]})
+        page.goto(http.url)
+        expect(page.locator("#tiles .tile").last).to_contain_text("30")
+        expect(page.locator("#tiles")).not_to_contain_text("Language")
+        http.post("/score/batch", json={"examples": [{"text": row["text"]} for row in requests(10, 0, "tr")]})
+        expect(page.locator("#tiles .tile", has_text="Language")).to_have_text("Language: English75%Turkish 25%")
+        expect(page.locator("#alarms li", has_text="New language")).to_contain_text("firing")
 
 
 def test_the_page_asks_for_the_read_key(page, profile_path, tmp_path):

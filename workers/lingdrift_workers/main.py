@@ -23,7 +23,9 @@ log = logs.getLogger(__name__)
 
 class Metrics(BaseModel):
     metrics_port: int | None = Field(None, ge=1, le=65_535, description="Serve this worker's /metrics here.")
-    metrics_host: str = Field("127.0.0.1", description="They take no key, and hold counts and timings alone.")
+    metrics_host: str = Field(
+        "127.0.0.1", description="Its address. The metrics need no key, and hold only counts and timings."
+    )
 
 
 def score(state: EngineSettings, windows: Policy, hardware: Hardware, metrics: Metrics, logging: Logging) -> None:

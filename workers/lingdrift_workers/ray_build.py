@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from lingdrift import BuildOptions, InputError, LingdriftError, Profile, ProfileError, Runtime
 from lingdrift.annotate.classifier import Classifier
 from lingdrift.annotate.options import usable_cpus
-from lingdrift.building.build import Job, checked_target, training_source
+from lingdrift.building.job import Job
+from lingdrift.building.options import checked_target, training_source
 from lingdrift.building.training import train_shard
 from lingdrift.formats.rows import ReadOptions
 from lingdrift.profile import folder
@@ -44,7 +45,7 @@ class _ShardMaker:
 
     def __init__(self, task: _Task) -> None:
         self._task, recipe = task, task.whole.recipe
-        self._train = training_source(task.files, task.reading)
+        self._train = training_source(task.files, task.reading, recipe.task(()))
         self._annotator = annotator_for(recipe, task.runtime, "The driver's part")
         self._classifier = Classifier.if_named(task.whole.model, task.runtime)
 

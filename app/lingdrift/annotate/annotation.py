@@ -18,6 +18,7 @@ TAGS = (
 )  # fmt: skip
 OPEN_CLASS = ("ADJ", "ADV", "INTJ", "NOUN", "PROPN", "VERB")
 MAX_ITEMS = 512  # words for the tagger, tokens for the encoder
+MAX_CHARS = 16 * MAX_ITEMS  # far more than 512 tokens of real text; it bounds the work on any text
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Words:
     content: Bools  # open class, and not a stop word
     ends_sentence: Bools
     truncated: bool
-    foreign: bool
+    untagged: bool = False  # the language has no tagger, and every tag is X
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Encoding:
     features: Floats  # the probe's layer, averaged over all tokens
     pooled: Floats | None  # the last two layers, averaged over all tokens; only on request
     sentence: Floats | None = None  # a sentence encoder's unit vector; only on request
+    by_token: Floats | None = None  # the probe's layer for each of the tokens, in float16; only on request
 
 
 @dataclass(frozen=True)
@@ -81,3 +83,4 @@ class Request:
     pooled: bool = False
     sentence_encoder: EncoderIdentity | None = None  # whose sentence vector is wanted: the main one's, or another's
     windows: int = 1  # the most that a long text is read in
+    by_token: bool = False

@@ -6,7 +6,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from weakref import ref
 
 import numpy as np
@@ -14,11 +14,13 @@ import numpy as np
 from lingdrift.annotate.annotation import Annotation, Focus, Request
 from lingdrift.annotate.cache import annotation_cache
 from lingdrift.annotate.fetch import find_tagger
+from lingdrift.annotate.language import ENGLISH
 from lingdrift.annotate.leftovers import release_freed_memory, release_idle_threads
 from lingdrift.annotate.long_texts import in_windows
 from lingdrift.annotate.options import DEFAULT_ENCODER, EncoderIdentity, Runtime
 from lingdrift.annotate.presets import choose_preset
 from lingdrift.annotate.sentences import DEFAULT_SENTENCE_ENCODER, SentenceEncoder
+from lingdrift.annotate.splitter import Splitter
 from lingdrift.errors import ModelError, ProfileError
 
 log = logging.getLogger(__name__)
@@ -26,7 +28,7 @@ log = logging.getLogger(__name__)
 REMEMBERED_TOKENS = 60_000  # about 8 MB
 _TOKENS_PER_ENTRY = 50  # what an entry costs besides its tokens
 _RELEASE_SECONDS = 2.0  # batches of varied sizes fragment the heap
-_Key = tuple[str, str | None, "ref[Focus]", bool, EncoderIdentity | None]
+_Key = tuple[str, str | None, "ref[Focus]", bool, EncoderIdentity | None, bool]
 
 
 class Annotator:
@@ -40,17 +42,24 @@ class Annotator:
         revision: str | None = None,
         fast: bool = False,
         preset: str | None = None,
+        language: str = ENGLISH,
+        tagged: bool = True,
+        beside: "Annotator | None" = None,
     ) -> None:
-        """The preset says how `encoder` is run."""
+        """The preset says how `encoder` is run. Unless `tagged`, words are split by rule and have no part of speech.
+
+        `beside` has already loaded this encoder. The two then share it, and take turns.
+        """
         from lingdrift.annotate.encoder import Encoder
         from lingdrift.annotate.tagger import Tagger
         from lingdrift.annotate.tagger_pool import TaggerPool, default_processes
 
         self.preset = choose_preset(preset, fast=fast)
         self.fast, self._runtime = self.preset.fast, runtime
-        folder = find_tagger(runtime.tagger)
-        self.encoder = Encoder(encoder, runtime, revision=revision, fast=self.fast, quantised=self.preset.quantised)
-        self.tagger = Tagger(folder)
+        folder = find_tagger(runtime.tagger, language) if tagged else None
+        load = partial(Encoder, encoder, runtime, revision=revision, fast=self.fast, quantised=self.preset.quantised)
+        self.encoder: Encoder = beside.encoder if beside else load()
+        self.tagger = Tagger(folder) if folder else Splitter(language)
         self._sentence_encoders: dict[str, SentenceEncoder] = {}  # by fingerprint
         self.on_stage: Callable[[str, float], None] = lambda stage, seconds: None
         self.remembered_tokens = REMEMBERED_TOKENS
@@ -64,7 +73,7 @@ class Annotator:
             self._disk = annotation_cache(runtime.cache, f"{made_by} {self.encoder.network.description}")
         self._recent: OrderedDict[_Key, Annotation] = OrderedDict()
         self._recent_tokens = 0
-        self._lock = threading.Lock()
+        self._lock: threading.Lock = beside._lock if beside else threading.Lock()
         self._released = time.perf_counter()
         release_freed_memory()
         release_idle_threads()
@@ -115,7 +124,7 @@ class Annotator:
         self._taggers.close()
 
     def _recalled_or_annotated(self, requests: Sequence[Request]) -> list[Annotation]:
-        keys = [(r.text, r.text_pair, ref(r.focus), r.pooled, r.sentence_encoder) for r in requests]
+        keys = [(r.text, r.text_pair, ref(r.focus), r.pooled, r.sentence_encoder, r.by_token) for r in requests]
         found = {key: self._recent[key] for key in keys if key in self._recent}
         for key in found:
             self._recent.move_to_end(key)
@@ -144,16 +153,26 @@ class Annotator:
     def _through_disk(self, requests: Sequence[Request]) -> list[Annotation]:
         assert self._disk is not None
         stored = [self._disk.get(request) for request in requests]
-        missing = [
-            index
-            for index, (request, known) in enumerate(zip(requests, stored, strict=True))
-            if known is None or (self._is_main(request.sentence_encoder) and known.encoding.sentence is None)
-        ]
-        if whole := [replace(requests[index], focus=self.everything, pooled=True) for index in missing]:
+        missing = [index for index, known in enumerate(stored) if not self._answers(known, requests[index])]
+        if whole := [self._for_disk(requests[index], stored[index]) for index in missing]:
             self._disk.put(whole, fresh := self._annotate(whole))
             for index, annotation in zip(missing, fresh, strict=True):
                 stored[index] = annotation
         return [annotation for annotation in stored if annotation]
+
+    def _answers(self, known: Annotation | None, request: Request) -> bool:
+        return not (
+            known is None
+            or (self._is_main(request.sentence_encoder) and known.encoding.sentence is None)
+            or (request.by_token and known.encoding.by_token is None)
+        )
+
+    def _for_disk(self, request: Request, known: Annotation | None) -> Request:
+        """All that any profile could ask for, and whatever the entry that it replaces held."""
+        if known and known.encoding.sentence is not None:
+            request = replace(request, sentence_encoder=self.encoder.identity)
+        by_token = request.by_token or bool(known and known.encoding.by_token is not None)
+        return replace(request, focus=self.everything, pooled=True, by_token=by_token)
 
     def _with_sentences(self, requests: Sequence[Request], annotations: list[Annotation]) -> list[Annotation]:
         started = time.perf_counter()
@@ -177,7 +196,8 @@ class Annotator:
             return self._sentence_encoders.setdefault(encoder.identity.fingerprint, encoder).identity
 
     def _remember(self, key: _Key, annotation: Annotation) -> None:
-        if annotation.encoding.vectors is not None or annotation.tokens.truncated:
+        encoding = annotation.encoding
+        if encoding.vectors is not None or encoding.by_token is not None or annotation.tokens.truncated:
             return  # too large to be worth keeping
         self._recent[key] = annotation
         self._recent_tokens += len(annotation.tokens.ids) + _TOKENS_PER_ENTRY

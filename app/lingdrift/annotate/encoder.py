@@ -144,6 +144,7 @@ class Encoder:
                     features=features[index].copy(),
                     pooled=means[index].copy() if means is not None and request.pooled else None,
                     sentence=sentences[index] if own[index] else None,
+                    by_token=_halved(middle[starts[index] : starts[index + 1]]) if request.by_token else None,
                 )
             )
         return encodings
@@ -175,6 +176,10 @@ def _faithful(
     outcome = "so it runs in floating point" if asked == "auto" else "which may read as drift. Leave out --precision"
     log.warning("int8 moves the vectors of %s to a cosine of %.4f, %s.", name, network.int8_cosine, outcome)
     return load(choose_dtype(asked, network.device)) if asked == "auto" else network
+
+
+def _halved(rows: Tensor) -> np.ndarray:
+    return rows.to("cpu", torch.float16, copy=True).numpy()
 
 
 def _segment_means(rows: Tensor, lengths: list[int]) -> np.ndarray:

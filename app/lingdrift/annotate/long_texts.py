@@ -115,7 +115,7 @@ def _joined(parts: list[Annotation], plan: list[Span]) -> Annotation:
             content=chained(words, "content"),
             ends_sentence=chained(words, "ends_sentence"),
             truncated=gaps or any(each.truncated for each in words),
-            foreign=2 * sum(each.foreign for each in words) > len(words),
+            untagged=words[0].untagged,
         ),
         Tokens(
             ids=chained(tokens, "ids"),
@@ -131,5 +131,6 @@ def _joined(parts: list[Annotation], plan: list[Span]) -> Annotation:
             features=mean("features"),
             pooled=mean("pooled"),
             sentence=None if sentence is None else sentence / np.linalg.norm(sentence),
+            by_token=chained(encodings, "by_token"),
         ),
     )

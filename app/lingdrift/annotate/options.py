@@ -32,7 +32,15 @@ class TaggerIdentity(BaseModel):
 
     name: str
     version: str
-    components: tuple[str, ...]
+    components: tuple[str, ...]  # none, where words are only split by rule
+
+    @property
+    def language(self) -> str:
+        return self.name.partition("_")[0]
+
+    @property
+    def tags(self) -> bool:
+        return bool(self.components)
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class Runtime:
     encoder: str | None = field(
         default=None, metadata={"help": "A Hugging Face name or folder. Default: the profile's, or the preset's."}
     )
-    tagger: Path | None = field(default=None, metadata={"help": "A folder with spaCy's en_core_web_sm."})
+    tagger: Path | None = field(default=None, metadata={"help": "A folder with spaCy's pipelines, if not fetched."})
     cache: Path | None = field(
         default=None, metadata={"help": "Keep annotations in this folder, so that a repeat run is quick."}
     )

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lingdrift.annotate.architectures import Shape
+from lingdrift.annotate.language import ENGLISH
 from lingdrift.annotate.options import DEFAULT_ENCODER
 from lingdrift.errors import InputError
 
-PresetName = Literal["exact", "fast", "small"]
+PresetName = Literal["exact", "fast", "small", "multilingual"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Preset:
     fast: bool = False  # stop at the probe's layer
     quantised: bool = False  # int8 where the CPU has it
     caveat: str | None = None
+    languages: frozenset[str] = frozenset({ENGLISH})  # those that its encoder reads
 
 
 _ROBERTA = Shape(width=768, heads=12, inner=3072)
@@ -40,7 +42,20 @@ SMALL = Preset(
     quantised=True,
     caveat="Semantic drift comes from a small encoder and not from RoBERTa, so it is not the paper's score.",
 )
-PRESETS: dict[str, Preset] = {preset.name: preset for preset in (EXACT, FAST, SMALL)}
+_ALIGNED = (  # from the encoder's model card
+    "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr ms my nb nl pl pt ro "
+    "ru sk sl sq sr sv th tr uk ur vi zh"
+)
+MULTILINGUAL = Preset(
+    "multilingual",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    SMALL.shape,
+    layers=12,
+    quantised=True,
+    caveat="Semantic drift comes from a multilingual encoder and not from RoBERTa, so it is not the paper's score.",
+    languages=frozenset(_ALIGNED.split()),
+)
+PRESETS: dict[str, Preset] = {preset.name: preset for preset in (EXACT, FAST, SMALL, MULTILINGUAL)}
 
 
 def choose_preset(name: str | None, *, fast: bool = False) -> Preset:

@@ -1,7 +1,6 @@
 """Words, their parts of speech and sentence ends: spaCy without its parser."""
 
 import re
-import runpy
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
@@ -12,23 +11,24 @@ from typing import Any
 import numpy as np
 import spacy
 from spacy.attrs import IDS  # type: ignore[import-not-found]
+from spacy.tokenizer import Tokenizer  # type: ignore[import-not-found]
 from spacy.tokens import Doc
 
-from lingdrift.annotate.annotation import MAX_ITEMS, OPEN_CLASS, TAGS, Bools, Ints, Words
+from lingdrift.annotate.annotation import MAX_CHARS, MAX_ITEMS, OPEN_CLASS, TAGS, Bools, Ints, Words
+from lingdrift.annotate.language import ENGLISH
 from lingdrift.annotate.options import TaggerIdentity
 from lingdrift.annotate.tagger_network import TaggerNetwork, is_small_network
-from lingdrift.annotate.tokenizer import MAX_CHARS
 from lingdrift.errors import ModelError
 
-COMPONENTS = ("tok2vec", "tagger", "attribute_ruler", "sentencizer")
+_UNUSED = ["parser", "ner", "lemmatizer", "trainable_lemmatizer", "senter"]
+# English has these; most languages have a morphologizer.
+_TUNED = ["tok2vec", "tagger", "attribute_ruler", "sentencizer"]
 _BATCH_WORDS = 512  # its activations stay in the processor's cache
 _REMEMBERED_RULINGS = 20_000
 REMEMBERED_STRINGS = 20_000
 # spaCy's tokenizer takes quadratic time in a run without spaces: 8 seconds for 10,000 "!".
 _LONGEST_RUN = 100
 _LONG_RUN = re.compile(rf"(?<!\S)(?:https?://\S{{,2000}}?\w(?!\S)|(\S{{{_LONGEST_RUN}}})(\S+))")
-_NOT_LATIN = re.compile(r"[^\W\d_\u0000-\u024f]")
-_LETTER = re.compile(r"[^\W\d_]")
 _ANY_OTHER_WORD = "xxx"
 _OPEN = np.isin(TAGS, OPEN_CLASS)
 _TAG_INDEX = {tag: index for index, tag in enumerate(TAGS)}
@@ -39,32 +39,39 @@ class Tagger:
 
     def __init__(self, folder: Path) -> None:
         try:
-            # Its strings are those of its training text, and none is needed to tag.
-            self._nlp = spacy.load(folder, exclude=["parser", "ner", "lemmatizer", "senter", "strings"])
+            # The strings are those of its training text, and none is needed to tag English.
+            english = spacy.util.load_meta(folder / "meta.json")["lang"] == ENGLISH
+            self._nlp = spacy.load(folder, exclude=[*_UNUSED, "strings"] if english else _UNUSED)
             self._nlp.add_pipe("sentencizer")
-            self._pipes: dict[str, Any] = {name: self._nlp.get_pipe(name) for name in COMPONENTS}
+        except ImportError as error:  # Chinese and Japanese need a package that finds their words
+            raise ModelError(f"The spaCy pipeline in {folder} needs another package. {error}") from error
         except (OSError, ValueError, KeyError) as error:
             raise ModelError(
                 f"The spaCy pipeline in {folder} does not load ({error}). Delete it and run `lingdrift fetch`."
             ) from error
+        self._pipes: dict[str, Any] = dict(self._nlp.pipeline)
+        meta = self._nlp.meta
+        self.identity = TaggerIdentity(
+            name=f"{meta['lang']}_{meta['name']}", version=meta["version"], components=tuple(self._pipes)
+        )
+        self.stop_words = frozenset(self._nlp.Defaults.stop_words)
+        self._tuned = english and list(self._pipes) == _TUNED
+        if self._tuned:
+            self._tune()
+        self._most_strings = len(self._nlp.vocab.strings) + REMEMBERED_STRINGS
+
+    def _tune(self) -> None:
         self._network = None
         if is_small_network(self._nlp):
             self._network = TaggerNetwork(self._pipes["tok2vec"].model, self._pipes["tagger"].model)
         self._labels: tuple[str, ...] = self._pipes["tagger"].labels
         self._named_words = _named_in_rules(self._pipes["attribute_ruler"].patterns)
+        self._rulings: dict[tuple[int, str], int] = {}
         if self._network and self._named_words is not None:
             # spaCy works out some twenty attributes of each new word, in Python.
             needed = {IDS[name] for name in (*self._network.columns, "LOWER", "IS_PUNCT", "IS_SPACE")}
             vocab: Any = self._nlp.vocab
             vocab.lex_attr_getters = {key: getter for key, getter in vocab.lex_attr_getters.items() if key in needed}
-        meta = self._nlp.meta
-        self.identity = TaggerIdentity(
-            name=f"{meta['lang']}_{meta['name']}", version=meta["version"], components=COMPONENTS
-        )
-        self.stop_words = frozenset(self._nlp.Defaults.stop_words)
-        self._foreign_words = frozenset(_foreign_function_words() - self.stop_words)
-        self._rulings: dict[tuple[int, str], int] = {}
-        self._most_strings = len(self._nlp.vocab.strings) + REMEMBERED_STRINGS
 
     def __call__(self, texts: Sequence[str]) -> list[Words]:
         words: list[Words] = []
@@ -83,7 +90,7 @@ class Tagger:
     def _split(self, text: str) -> tuple[Doc, str, bool]:
         """The words, the text that their offsets refer to, and whether any was left out."""
         kept = text[:MAX_CHARS]
-        if len(kept) > _LONGEST_RUN:
+        if len(kept) > _LONGEST_RUN and isinstance(self._nlp.tokenizer, Tokenizer):  # not Chinese's or Japanese's
             kept = _LONG_RUN.sub(lambda run: run[1] + " " * len(run[2]) if run[1] else run[0], kept)
         doc = self._nlp.make_doc(kept)
         if len(doc) > MAX_ITEMS:
@@ -100,7 +107,8 @@ class Tagger:
         parts = [slice(*pair) for pair in pairwise(bounds)]
         forms = [text[a:b] for (_, text, _), own in zip(batch, parts, strict=True) for a, b in spans[own].tolist()]
         lower = [form.lower() for form in forms]
-        tags = np.array(self._parts_of_speech(self._fine_tags(docs), lower), dtype=np.int8)
+        found = self._parts_of_speech(self._fine_tags(docs), lower) if self._tuned else self._as_spacy_tags(docs)
+        tags = np.array(found, dtype=np.int8)
         content = _OPEN[tags] & ~np.array([word in self.stop_words for word in lower], dtype=bool)
         ends = self._sentence_ends(forms, table[:, 2] != 0, bounds)
         return [
@@ -111,10 +119,13 @@ class Tagger:
                 content=content[own].copy(),
                 ends_sentence=ends[own].copy(),
                 truncated=truncated,
-                foreign=self._foreign(lower[own]),
             )
             for (_, _, truncated), own in zip(batch, parts, strict=True)
         ]
+
+    def _as_spacy_tags(self, docs: list[Doc]) -> list[int]:
+        tagged = self._nlp.pipe(docs, disable=["sentencizer"])
+        return [_TAG_INDEX.get(word.pos_, _TAG_INDEX["X"]) for doc in tagged for word in doc]
 
     def _fine_tags(self, docs: list[Doc]) -> list[int]:
         """Indices into the tagger's labels."""
@@ -151,14 +162,6 @@ class Tagger:
                 self._rulings[word] = _TAG_INDEX.get(ruled.pos_, _TAG_INDEX["X"])
         return [self._rulings[word] for word in words]
 
-    def _foreign(self, lower: list[str]) -> bool:
-        """Mostly another script, or more function words of other languages than of English."""
-        joined = "".join(lower)
-        if not joined.isascii() and 2 * len(_NOT_LATIN.findall(joined)) > len(_LETTER.findall(joined)):
-            return True
-        foreign = len(self._foreign_words.intersection(lower))
-        return foreign >= 3 and foreign > 1 + len(self.stop_words.intersection(lower)) and 4 * foreign > len(set(lower))
-
 
 def _named_in_rules(rules: Iterable[dict[str, Any]]) -> frozenset[str] | None:
     """The words that the rules for parts of speech single out; None if a rule looks at more than a word's name."""
@@ -169,10 +172,3 @@ def _named_in_rules(rules: Iterable[dict[str, Any]]) -> frozenset[str] | None:
             return None
         named.update([wanted] if isinstance(wanted, str) else wanted["IN"])
     return frozenset(named)
-
-
-def _foreign_function_words() -> set[str]:
-    """The lists are run as files: importing a language's package takes seconds, and 30 MB for its tokenizer."""
-    languages = Path(spacy.__file__).with_name("lang")
-    files = (languages / code / "stop_words.py" for code in ("de", "es", "fr", "it", "nl", "pt"))
-    return {word for file in files for word in runpy.run_path(str(file))["STOP_WORDS"] if len(word) > 1}

@@ -13,6 +13,7 @@ import torch
 
 from lingdrift.annotate.annotation import Words
 from lingdrift.annotate.options import free_memory_mb, usable_cpus
+from lingdrift.annotate.splitter import Splitter
 from lingdrift.annotate.tagger import Tagger
 
 _SMALLEST_SHARE = 8  # texts; fewer are quicker tagged than sent
@@ -29,13 +30,14 @@ def default_processes(device: torch.device) -> int:
 
 
 class TaggerPool:
-    def __init__(self, local: Tagger, folder: Path, processes: int) -> None:
+    def __init__(self, local: Tagger | Splitter, folder: Path | None, processes: int) -> None:
+        """With no `folder` there is no tagger to load, and splitting alone is quick enough here."""
         self._local, self._folder, self._processes = local, folder, processes
         self._pool: ProcessPoolExecutor | None = None
 
     def start(self, texts: Sequence[str]) -> Callable[[], list[Words]]:
         """Begin tagging; the function returned waits for the words."""
-        if not self._processes or len(texts) < 2 * _SMALLEST_SHARE:
+        if not (self._processes and self._folder) or len(texts) < 2 * _SMALLEST_SHARE:
             return lambda: self._local(texts)
         # Spawned, not forked: neither CUDA nor OpenMP survives a fork.
         self._pool = self._pool or ProcessPoolExecutor(

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import tokenizers
 
-from lingdrift.annotate.annotation import MAX_ITEMS, Bools, Ints, Tokens
-
-MAX_CHARS = 16 * MAX_ITEMS  # far more than 512 tokens of real text; it bounds the work on any text
+from lingdrift.annotate.annotation import MAX_CHARS, MAX_ITEMS, Bools, Ints, Tokens
+from lingdrift.annotate.splitter import UNSPACED
 
 
 class Tokenizer:
@@ -53,13 +52,21 @@ class Tokenizer:
         return [word.strip() for word in self._tokenizer.decode_batch([[int(token)] for token in ids])]
 
     def whole_words(self, words: Iterable[str]) -> Ints:
-        """The tokens that are one of these words as " word", "Word" or " Word"."""
-        found = set()
+        """The tokens that are one of these words as " word", "Word" or " Word".
+
+        Where words are not spaced, the encoder's own pieces are the nearest thing to them, and all of those count.
+        """
+        found, unspaced = set(), False
         for word in words:
+            unspaced = unspaced or bool(UNSPACED.match(word))
             for form in (f" {word}", word.capitalize(), f" {word.capitalize()}"):
                 ids = self._tokenizer.encode(form, add_special_tokens=False).ids
                 if len(ids) == 1:
                     found.add(ids[0])
+        if unspaced:
+            found.update(
+                i for piece, i in self._tokenizer.get_vocab().items() if UNSPACED.fullmatch(piece.lstrip("▁#"))
+            )
         candidates = sorted(found)
         # The unknown token spells nothing.
         return np.array([i for i, word in zip(candidates, self.spellings(candidates), strict=True) if word], np.int64)

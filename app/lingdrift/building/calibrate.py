@@ -7,21 +7,14 @@ from pathlib import Path
 
 from lingdrift.annotate.classifier import Classifier
 from lingdrift.annotate.options import Runtime
-from lingdrift.building.build import (
-    BuildOptions,
-    Place,
-    checked_target,
-    fitted,
-    training_source,
-    validation_source,
-    write,
-)
+from lingdrift.building.finishing import fitted, write
 from lingdrift.building.fitting import Bench, fit_band, with_outcomes
+from lingdrift.building.options import BuildOptions, Place, checked_target, training_source, validation_source
 from lingdrift.building.scan import Census, read_digests, scan_validation
 from lingdrift.drift.baselines import observe_embeddings
 from lingdrift.errors import InputError
 from lingdrift.estimate.calibration import FEWEST_ROWS
-from lingdrift.estimate.judges.panel import Panel
+from lingdrift.estimate.judges.panel import Panel, taught_classes
 from lingdrift.estimate.window import FEWEST_EXAMPLES
 from lingdrift.formats.source import Data, Source
 from lingdrift.profile import folder
@@ -51,16 +44,22 @@ def calibrate(
     path, out, options, runtime = Path(profile), checked_target(out), options or BuildOptions(), runtime or Runtime()
     stored = folder.read_manifest(path, "profile")
     old, tables = Manifest.model_validate(stored), folder.read_tables(path, stored)
-    source = validation_source(validation, options.reading)
-    task = options.applied_to(old.recipe.task(tables["probe_classes"].keys).also_named(source.class_names))
+    classes = old.classes if old.training.folds else taught_classes(tables)
+    source = validation_source(validation, options.reading, old.recipe.task(classes))
+    task = options.applied_to(old.recipe.task(classes).also_named(source.class_names))
     choices = {"class_map": task.class_map, "positive_class": task.positive_class, "decision_threshold": task.threshold}
-    recipe = old.recipe.model_copy(update=choices)
+    recipe = old.recipe.model_copy(update=choices | {"label_thresholds": dict(task.thresholds)})
     classifier = Classifier.if_named(options.model, runtime)
     held_out = scan_validation(source, task, read_digests(path / folder.DIGESTS), classifier)
     source.require_named_columns()
+    if held_out.rows < FEWEST_ROWS and old.training.folds and held_out.also_in_training:
+        raise InputError(
+            f"{path} was built from {held_out.also_in_training:,} of the texts in {source.name}, so it cannot judge "
+            "them. For new answers to the same texts, run `lingdrift build --labelled` on this file."
+        )
     if held_out.rows < FEWEST_ROWS:
         raise InputError(f"{source.name} has {held_out.rows} rows that are not in training. It takes {FEWEST_ROWS}.")
-    others = [validation_source(domain, options.reading) for domain in domains]
+    others = [validation_source(domain, options.reading, task) for domain in domains]
     for other in others:
         if (count := Census(other, held_out.task, classifier).outcomes) < FEWEST_EXAMPLES:
             raise InputError(
@@ -68,7 +67,8 @@ def calibrate(
             )
     if train is None and len(tables["embeddings"].keys):
         log.warning("Leaving out the fine-tuned baseline, which belongs to the old model. Pass --train to refit it.")
-    tables["embeddings"] = EMPTY if train is None else _embeddings(training_source(train, options.reading), classifier)
+    training = None if train is None else training_source(train, options.reading, task)
+    tables["embeddings"] = EMPTY if training is None else _embeddings(training, classifier)
 
     with closing(annotator_for(recipe, runtime, str(path))) as annotator:
         reference = Reference(tables, old.training.rows, recipe.keep_case)
@@ -77,7 +77,7 @@ def calibrate(
         manifest = fitted(recipe, old.training, tables, validated, validated, held_out)
         if others and manifest.calibration:
             judges, measured = Panel(tables), (bench.measure(o, o.count, o.name) for o in others)
-            labelled = [with_outcomes(each.labelled(manifest.classes, judges)) for each in measured]
+            labelled = [with_outcomes(each.labelled(recipe.task(manifest.classes), judges)) for each in measured]
             fit_band(manifest.gauge, labelled)
     return write(out, manifest, tables, path / folder.DIGESTS)
 

@@ -1,24 +1,27 @@
-"""From training's sums and held-out rows to a profile."""
+"""Measuring held-out rows against the training text, and fitting the estimators to them."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from lingdrift.annotate.annotation import Annotation, Floats
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.building.training import Predict
 from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate import band
 from lingdrift.estimate.calibration import FEWEST_ERRORS, FEWEST_ROWS, Calibration
 from lingdrift.estimate.distribution import ReferenceDistribution
-from lingdrift.estimate.evidence import NO_CLASS, OTHER_CLASS, Evidence, Labelled
+from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.estimate.judges.judge import Vectors
 from lingdrift.estimate.judges.panel import Panel
-from lingdrift.estimate.statistics import OTHER, TIER
+from lingdrift.estimate.judges.words import WordScores
+from lingdrift.estimate.statistics import TIER, counted_as
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.examples.example import Example
 from lingdrift.examples.limits import MAX_CLASSES
+from lingdrift.examples.targets import classes_in
 from lingdrift.examples.task import Task
 from lingdrift.profile.profile import Reference, Validation
 from lingdrift.profile.recipe import Recipe
@@ -29,6 +32,7 @@ from lingdrift.stats.resampling import folds
 from lingdrift.stats.sums import summed
 
 _TERMS_KEPT = 200_000
+_ANSWERS_KEPT, _ANSWER_CHARS = 5, 40
 
 
 @dataclass
@@ -41,6 +45,8 @@ class Measured:
     batches: list[Vectors] = field(default_factory=list)
     flags: list[list[str]] = field(default_factory=list)
     lengths: list[int] = field(default_factory=list)
+    word_scores: list[WordScores | None] = field(default_factory=list)
+    languages: list[str] = field(default_factory=list)
     terms: dict[str, list[float]] = field(default_factory=lambda: {name: [] for name in DIMENSIONS})
 
     @property
@@ -50,25 +56,29 @@ class Measured:
     def normal(self, classes: Container[str]) -> ReferenceDistribution:
         scores = {name: np.array([row[name] for row in self.scores], dtype=float) for name in DIMENSIONS}
         high = {name: float(np.quantile(terms, 0.95)) for name, terms in self.terms.items() if terms}
-        predictions = [e.prediction and (e.prediction if e.prediction in classes else OTHER) for e in self.examples]
-        return ReferenceDistribution.of(scores, high, self.flags, self.lengths, predictions)
+        made = (e.prediction for e in self.examples if e.prediction is not None)
+        predictions = (name for prediction in made for name in counted_as(prediction, classes))
+        return ReferenceDistribution.of(scores, high, self.flags, self.lengths, predictions, self.languages)
 
-    def classes(self, trained: Sequence[str]) -> list[str]:
+    def classes(self, trained: Sequence[str], declared: Iterable[str]) -> list[str]:
         """Those of training first. An answer that was never right nor given a probability is a stray, not a class."""
-        seen = {name for e in self.examples for name in (e.label, *(e.probabilities or ())) if name}
+        seen = {name for e in self.examples for name in (*classes_in(e.label), *(e.probabilities or ()))}
         labelled = bool(trained or any(e.label for e in self.examples))
-        answers = Counter(e.prediction for e in self.examples if e.prediction and (e.outcome or not labelled))
-        seen.update(name for name, _ in answers.most_common(MAX_CLASSES))
+        trusted = (e.prediction for e in self.examples if not labelled or e.correct)
+        answers = Counter(name for prediction in trusted for name in classes_in(prediction))
+        seen.update(declared, (name for name, _ in answers.most_common(MAX_CLASSES)))
         return [*trained, *sorted(seen.difference(trained))]
 
     def decisions(self, task: Task) -> Validation:
         """How the predictions stand to the labels and to the probabilities."""
         found = Validation()
-        if labels := Counter(e.label for e in self.examples if e.label):
+        if labels := Counter(e.label for e in self.examples if isinstance(e.label, str)):
             found.commonest_share = max(labels.values()) / labels.total()
+        answers = Counter(name for e in self.examples for name in classes_in(e.prediction) if name not in task.classes)
+        found.invalid_answers = {name[:_ANSWER_CHARS]: n for name, n in answers.most_common(_ANSWERS_KEPT) if n > 1}
         both = [(e.prediction, p) for e in self.examples if (p := e.probabilities) and e.prediction in p]
         found.overruled = sum(map(task.overruled, self.examples))
-        if found.overruled and len(task.classes) == 2:
+        if found.overruled and len(task.classes) == 2 and not task.of_sets:
             positive = task.sides[1] if task.sides else min(task.classes, key=lambda name: labels[name])
             under, over = (
                 [p.get(positive, 0) for name, p in both if (name == positive) == side] for side in (False, True)
@@ -77,14 +87,13 @@ class Measured:
                 found.implied_threshold = (positive, (max(under) + min(over)) / 2)
         return found
 
-    def labelled(self, classes: Sequence[str], judges: Panel) -> Labelled:
+    def labelled(self, task: Task, judges: Panel) -> Labelled:
+        return self.judged_as(task, judges(self.vectors))
+
+    def judged_as(self, task: Task, judged: Mapping[str, Floats]) -> Labelled:
         """Every row; `correct` is NaN where a row does not say."""
-        index = {name: position for position, name in enumerate(classes)}
-        return Labelled(
-            Evidence.gather(self.examples, self.scores, classes, judges(self.vectors)),
-            np.array([example.outcome for example in self.examples], dtype=float),
-            np.array([NO_CLASS if e.label is None else index.get(e.label, OTHER_CLASS) for e in self.examples]),
-        )
+        evidence = Evidence.gather(self.examples, self.scores, task, judged, self.word_scores, self.languages)
+        return Labelled.of(evidence, self.examples)
 
 
 @dataclass(frozen=True)
@@ -103,18 +112,23 @@ class Bench:
         for chunk in tracked(chunks(examples), total, description):
             chunk = [self.task.decided(example) for example in (self.predict(chunk) if self.predict else chunk)]
             annotations = self.annotator([self.recipe.request(example, focus, pooled=True) for example in chunk])
-            measured.batches.append(Vectors.of(annotations))
-            for example, annotation in zip(chunk, annotations, strict=True):
-                own = measure(self.reference, self.task, example, annotation, baselines=True)
-                measured.examples.append(example.model_copy(update={"text": "", "text_pair": None, "embedding": None}))
-                measured.digests.append(example.digest)
-                measured.scores.append(own.drift | own.baselines)
-                measured.flags.append(own.flags)
-                measured.lengths.append(own.words)
-                for name, terms in own.terms.items():
-                    if len(measured.terms[name]) < _TERMS_KEPT:
-                        measured.terms[name] += terms.values.tolist()
+            self.add(measured, chunk, annotations)
         return measured
+
+    def add(self, measured: Measured, decided: Sequence[Example], annotations: Sequence[Annotation]) -> None:
+        measured.batches.append(Vectors.of(annotations))
+        for example, annotation in zip(decided, annotations, strict=True):
+            own = measure(self.reference, self.task, example, annotation, baselines=True)
+            measured.examples.append(example.model_copy(update={"text": "", "text_pair": None, "embedding": None}))
+            measured.digests.append(example.digest)
+            measured.scores.append(own.drift | own.baselines)
+            measured.flags.append(own.flags)
+            measured.lengths.append(own.words)
+            measured.word_scores.append(own.word_scores)
+            measured.languages.append(own.language)
+            for name, terms in own.terms.items():
+                if len(measured.terms[name]) < _TERMS_KEPT:
+                    measured.terms[name] += terms.values.tolist()
 
 
 def with_outcomes(rows: Labelled) -> Labelled:
@@ -122,8 +136,7 @@ def with_outcomes(rows: Labelled) -> Labelled:
 
 
 def calibration_of(validation: Labelled) -> Calibration | None:
-    right = len(validation) - validation.errors
-    if len(validation) < FEWEST_ROWS or min(validation.errors, right) < FEWEST_ERRORS:
+    if len(validation) < FEWEST_ROWS or min(validation.errors, validation.right) < FEWEST_ERRORS:
         return None
     calibration = Calibration.fit(validation)
     if calibration:
@@ -149,7 +162,7 @@ def fit_band(gauge: WindowEstimator, domains: Sequence[Labelled]) -> None:
             sums = summed(gauge.terms(evidence))
             headline = gauge.headline(sums)
             tier = max(calibration.tiers, key=lambda name: TIER[name].read(sums))
-            by_tier[tier] = (headline.accuracy - domain.correct.mean(), gauge.error(headline))
+            by_tier[tier] = (headline.accuracy - domain.accuracy, gauge.error(headline))
         for tier, miss in by_tier.items():
             misses.setdefault(tier, []).append(miss)
     calibration.band_scale = {tier: band.fit_scale(own) for tier, own in misses.items()}

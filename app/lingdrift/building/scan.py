@@ -5,7 +5,7 @@ import heapq
 import logging
 import shlex
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from lingdrift.annotate.classifier import Classifier
 from lingdrift.errors import InputError
 from lingdrift.examples.example import Example
 from lingdrift.examples.limits import MAX_CLASSES
+from lingdrift.examples.targets import classes_in
 from lingdrift.examples.task import Task, listed
 from lingdrift.formats.cells import number
 from lingdrift.formats.source import Source
@@ -28,7 +29,7 @@ MOST_HELD_OUT = 2_000
 MOST_VALIDATION = 20_000  # more adds nothing to a fit of four numbers
 
 
-def scan_training(train: Source, class_map: Mapping[str, str], digests: Path) -> Corpus:
+def scan_training(train: Source, task: Task, digests: Path) -> Corpus:
     """Check every row, write each one's digest to `digests`, and choose the held-out slice.
 
     The slice is the tenth of the texts with the lowest digests, so every shard finds the same one, and
@@ -46,7 +47,7 @@ def scan_training(train: Source, class_map: Mapping[str, str], digests: Path) ->
                     example.model_dump_json(include={"text", "text_pair", "label", "embedding"}).encode()
                 )
             rows, pairs = rows + len(chunk), pairs + sum(bool(example.text_pair) for example in chunk)
-            labels |= {class_map.get(example.label, example.label) for example in chunk if example.label}
+            labels |= _labels_of(chunk, task)
             widths |= {len(example.embedding) for example in chunk if example.embedding}
             if len(labels) > MAX_CLASSES:
                 raise InputError(f"{train.name} has over {MAX_CLASSES:,} different labels. Check --label-column.")
@@ -65,6 +66,10 @@ def scan_training(train: Source, class_map: Mapping[str, str], digests: Path) ->
         labels=sorted(labels),
         held_out_below=lowest[min(MOST_HELD_OUT, distinct // 10)],
     )
+
+
+def _labels_of(examples: Iterable[Example], task: Task) -> set[str]:
+    return {name for example in examples for name in classes_in(task.truth(example.label))}
 
 
 @dataclass(frozen=True)
@@ -90,8 +95,7 @@ def scan_validation(
     """`task` has the classes of training. Where that has no labels, validation's own stand in."""
     trained = task.classes
     if len(trained) < 2:
-        labels = {task.class_map.get(e.label, e.label) for e in validation if e.label}
-        task = task.among(sorted(labels.union(trained)))
+        task = task.among(sorted(_labels_of(validation, task).union(trained)))
     task.check()
     census = Census(validation, task, classifier)
     census.require_outcomes()
@@ -125,12 +129,10 @@ class Census:
             example = task.decided(example)
             self.rows += 1
             self.outcomes += (example.label if classifier else example.outcome) is not None
-            self.labels.update([example.label] if example.label and (classifier or example.correct is None) else [])
+            self.labels.update(classes_in(example.label) if classifier or example.correct is None else [])
             # A model may answer with any number of stray sentences, so only the first of those are listed.
-            if (prediction := example.prediction) and (
-                len(self.predictions) < MAX_CLASSES or prediction in task.classes
-            ):
-                self.predictions[prediction] += 1
+            room = len(self.predictions) < MAX_CLASSES
+            self.predictions.update(name for name in classes_in(example.prediction) if room or name in task.classes)
             if len(self.labels) > MAX_CLASSES:
                 raise InputError(f"{self.name} has over {MAX_CLASSES:,} different labels. Check --label-column.")
         if not self.rows:

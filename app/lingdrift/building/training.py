@@ -2,10 +2,11 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from lingdrift.annotate.annotation import Annotation
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.leftovers import release_freed_memory
 from lingdrift.errors import ProfileError
@@ -30,11 +31,20 @@ def checkpoint_path(out: Path) -> Path:
 def observe(
     statistics: Statistics, examples: Sequence[Example], recipe: Recipe, annotator: Annotator, predict: Predict | None
 ) -> None:
+    task = recipe.task(())
+    for some, annotations in annotated(examples, recipe, annotator, predict):
+        taught = [example.model_copy(update={"label": task.truth(example.label)}) for example in some]
+        statistics.observe(taught, annotations, recipe.keep_case)
+
+
+def annotated(
+    examples: Sequence[Example], recipe: Recipe, annotator: Annotator, predict: Predict | None
+) -> Iterator[tuple[list[Example], list[Annotation]]]:
+    """In batches, with all that it takes to learn from an example or to measure it against any tables."""
     if examples:
-        examples = [example.renamed(recipe.class_map) for example in (predict(examples) if predict else examples)]
-        for some in chunks(examples, CHUNK // recipe.long_text_windows):  # each token's vector is held meanwhile
-            annotations = annotator([recipe.request(example, annotator.everything, pooled=True) for example in some])
-            statistics.observe(some, annotations, recipe.keep_case)
+        size = CHUNK // recipe.long_text_windows  # each token's vector is held meanwhile
+        for some in chunks(predict(examples) if predict else examples, size):
+            yield some, annotator([recipe.request(example, annotator.everything, pooled=True) for example in some])
 
 
 def train_shard(

@@ -15,9 +15,12 @@ from lingdrift.cli.program import option
 from lingdrift.cli.remote import Remote, Versions
 from lingdrift.cli.run import Run
 from lingdrift.errors import InputError
+from lingdrift.examples.example import stable_hash
+from lingdrift.examples.targets import Span, Target, items_in
 
 if TYPE_CHECKING:
-    from lingdrift.evaluate.versions import Comparison
+    from lingdrift.evaluate.answers import Answer
+    from lingdrift.evaluate.versions import Comparison, Disagreement
 
 _CLASSES_SHOWN = 12
 _FILES = (
@@ -36,7 +39,7 @@ def compare(
     count: Annotated[int, option("count", "Disagreements to list.", min=0)] = 10,
     json: Json = False,
 ) -> None:
-    """Say which of two model versions is the more accurate, from a service or from files."""
+    """Say which of two model versions is the better, from a service or from files."""
     from lingdrift.evaluate.versions import Comparison
 
     if profile and files:
@@ -70,19 +73,21 @@ def _of_files(files: list[Path], start: Callable[[Path], Run], versions: Version
         if names[0] == names[1]:
             raise InputError("The baseline and the candidate are the same. Give two different files.")
     runs = list(map(start, files))
-    answers: list[comparing.Answer] = []
+    task = runs[0].profile.task
+    answers: list[Answer] = []
     texts: dict[int, tuple[str, str | None]] = {}
     for run, name in zip(runs, names, strict=True):
         before = len(answers)
         for scored in (each for batch in run.scored() for each in batch):
             example = scored.example
             if answer := comparing.answer_of(scored, name or example.model_version or comparing.UNNAMED, len(answers)):
-                answers.append(answer)
+                # A span's offsets hold for one spelling, so texts that differ in spacing are not paired.
+                answers.append(answer._replace(digest=stable_hash(example.text)) if task.has_offsets else answer)
                 texts[answer.order] = example.text, example.text_pair
         if len(answers) == before:
             raise InputError(f"{run.source.name} has no predictions. Name their column with --prediction-column.")
     classes = runs[0].profile.manifest.classes
-    return comparing.compare(answers, classes, **dict(versions), count=count, texts=lambda _: texts)
+    return comparing.compare(answers, classes, metric=task.metric, **dict(versions), count=count, texts=lambda _: texts)
 
 
 def _print(found: "Comparison") -> None:
@@ -104,11 +109,24 @@ def _print(found: "Comparison") -> None:
         header = ["Class", *(f"Predicted by {name}" for name in names), "Points", "From", "To"]
         out.print(as_table("\nThe classes that make the most difference", header, rows))
     if found.examples:
-        rows = [
-            [e.id, " ".join((e.text or "").split())[:100], e.baseline, e.candidate, e.label or ""]
-            for e in found.examples
-        ]
-        table = as_table("Disagreements", ["Id", "Text", *names, "Label"], rows)
+        title = "Disagreements" if found.metric == "accuracy" else "Disagreements, without what both predict"
+        table = as_table(title, ["Id", "Text", *names, "Label"], map(_cells, found.examples))
         for column in table.columns:
             column.justify = "left"
         out.print(table)
+
+
+def _cells(example: "Disagreement") -> list[str]:
+    text, shared = example.text or "", set(items_in(example.baseline)).intersection(items_in(example.candidate))
+
+    def named(item: str | Span) -> str:
+        if isinstance(item, str):
+            return item
+        place = f'"{text[item.start : item.end]}"' if item.end <= len(text) else f"{item.start}-{item.end}"
+        return f"{place} {item.label}"
+
+    def own(target: Target | None) -> str:
+        return "" if target is None else ", ".join(named(i) for i in items_in(target) if i not in shared) or "-"
+
+    cells = [example.id, " ".join(text.split())[:100], *map(own, (example.baseline, example.candidate, example.label))]
+    return [" ".join(cell.split()) for cell in cells]

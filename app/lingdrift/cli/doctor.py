@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import lingdrift
-from lingdrift.annotate.options import DEFAULT_ENCODER, EncoderIdentity
+from lingdrift.annotate.language import ENGLISH
+from lingdrift.annotate.options import EncoderIdentity
+from lingdrift.annotate.presets import PRESETS, PresetName
 from lingdrift.cli.hardware import Hardware
+from lingdrift.cli.program import option
 from lingdrift.errors import LingdriftError
 from lingdrift.ingest.settings import EngineSettings
 
@@ -20,11 +23,15 @@ _SENTENCE = "The doctor will see you now."
 _Finding = tuple[str, str]  # "ok" or "note", and what
 
 
-def doctor(state: EngineSettings, hardware: Hardware) -> None:
+def doctor(
+    state: EngineSettings,
+    hardware: Hardware,
+    preset: Annotated[PresetName, option("preset", "Whose encoder to try while there is no profile.")] = "exact",
+) -> None:
     """Check the models, the device, the profiles and the store. It downloads nothing, and exits 1 on a fault."""
     checks: dict[str, Callable[[], Iterator[_Finding]]] = {
         "device": lambda: _device(hardware),
-        "models": lambda: _models(hardware, state.profiles),
+        "models": lambda: _models(hardware, state.profiles, preset),
         "store": lambda: _store(state.store),
     }
     failed = False
@@ -60,19 +67,20 @@ def _device(hardware: Hardware) -> Iterator[_Finding]:
         yield "note", "lingdrift was installed without a C compiler, so it is slower and has no int8."
 
 
-def _models(hardware: Hardware, profiles: Path) -> Iterator[_Finding]:
+def _models(hardware: Hardware, profiles: Path, preset: PresetName) -> Iterator[_Finding]:
     from lingdrift.annotate.fetch import find_tagger
     from lingdrift.profile.folder import MANIFEST
     from lingdrift.scoring.registry import ProfileRegistry
 
-    yield "ok", f"tagger at {find_tagger(hardware.tagger, download=False)}"
     folders = [manifest.parent for manifest in (*profiles.glob(MANIFEST), *profiles.glob(f"[!.]*/{MANIFEST}"))]
-    if not folders:
-        yield from _encoder_alone(hardware)
+    recipes = [lingdrift.Profile.load(folder).manifest.recipe for folder in folders]
+    for language in sorted({r.tagger.language for r in recipes if r.tagger.tags}) if recipes else [ENGLISH]:
+        yield "ok", f"tagger at {find_tagger(hardware.tagger, language, download=False)}"
+    if not recipes:
+        yield from _encoder_alone(hardware, preset)
         yield "note", f"{profiles} holds no profile yet. Make one with `lingdrift build`."
         return
-    for folder in folders:
-        recipe = lingdrift.Profile.load(folder).manifest.recipe
+    for recipe in recipes:
         _require_here(hardware.encoder, recipe.encoder)
         if recipe.sentence_encoder and not recipe.sentence_encoder.same_as(recipe.encoder):
             _require_here(hardware.sentence_encoder, recipe.sentence_encoder)
@@ -84,13 +92,13 @@ def _models(hardware: Hardware, profiles: Path) -> Iterator[_Finding]:
     yield from _rates(registry.annotators[0], hardware)
 
 
-def _encoder_alone(hardware: Hardware) -> Iterator[_Finding]:
+def _encoder_alone(hardware: Hardware, preset: PresetName) -> Iterator[_Finding]:
     from lingdrift.annotate.annotation import Request
     from lingdrift.annotate.annotator import Annotator
     from lingdrift.annotate.fetch import find_hub_model
 
-    find_hub_model(name := hardware.encoder or DEFAULT_ENCODER, download=False)
-    annotator = Annotator(name, hardware.runtime())
+    find_hub_model(name := hardware.encoder or PRESETS[preset].encoder, download=False)
+    annotator = Annotator(name, hardware.runtime(), preset=preset)
     annotator([Request(_SENTENCE, None, annotator.everything)])
     yield "ok", f"{name} runs ({annotator.encoder.network.description})"
     yield from _rates(annotator, hardware)

@@ -49,7 +49,7 @@ def score(
             sys.stdout.buffer.flush()
 
     if table and kind:
-        names = result_columns(carried, explain=explain, baselines=baselines)
+        names = result_columns(carried, explain=explain, baselines=baselines, items=run.profile.task.of_sets)
         with replacing(table) as file:
             rows = (own | result_row(result, names) for own, result in results())
             write_table(file, kind, [*carried, *names.values()], rows)

@@ -1,8 +1,9 @@
 """The flags that say where predictions come from, and how a profile is built."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, Field
 
@@ -11,30 +12,38 @@ from lingdrift.annotate.presets import PresetName
 from lingdrift.errors import InputError
 
 if TYPE_CHECKING:
-    from lingdrift.building.build import BuildOptions
+    from lingdrift.building.options import BuildOptions
     from lingdrift.cli.options import Reading
 
 
 class Predictions(BaseModel):
-    model: str | None = Field(None, description="A Hugging Face classifier, by name or folder, to make predictions.")
+    model: str | None = Field(None, description="A single-label Hugging Face model, by name or folder, to predict.")
     map_class: tuple[str, ...] = Field((), description="OTHER=NAME, such as LABEL_1=positive. Repeat for each.")
     positive_class: str | None = Field(None, description="The class to watch, and whose probability one score is.")
     decision_threshold: float | None = Field(
         None,
         gt=0,
         lt=1,
-        description="Where no prediction is given, the positive class from this probability up.",
+        description="The probability from which the positive class, or any label, counts as predicted.",
+    )
+    label_threshold: tuple[str, ...] = Field(
+        (), description="LABEL=PROBABILITY: one label's own threshold, for --task multi-label. Repeat for each."
     )
 
     def classes(self) -> dict[str, str]:
-        # Commas also separate, unless they are part of a name.
-        pairs = [p for item in self.map_class for p in (item.split(",") if item.count("=") > 1 else [item])]
-        if any(pair.count("=") != 1 for pair in pairs):
-            raise InputError("--map-class takes OTHER=NAME, such as LABEL_1=positive.")
-        return dict(pair.split("=") for pair in pairs)
+        try:
+            return _pairs(self.map_class)
+        except ValueError as error:
+            raise InputError("--map-class takes OTHER=NAME, such as LABEL_1=positive.") from error
+
+    def thresholds(self) -> dict[str, float]:
+        try:
+            return {label: float(value) for label, value in _pairs(self.label_threshold).items()}
+        except ValueError as error:
+            raise InputError("--label-threshold takes LABEL=PROBABILITY, such as threat=0.2.") from error
 
     def options(self, reading: "Reading") -> "BuildOptions":
-        from lingdrift.building.build import BuildOptions
+        from lingdrift.building.options import BuildOptions
 
         return BuildOptions(
             model=self.model,
@@ -42,7 +51,13 @@ class Predictions(BaseModel):
             reading=reading.options(),
             positive_class=self.positive_class,
             decision_threshold=self.decision_threshold,
+            label_thresholds=self.thresholds(),
         )
+
+
+def _pairs(given: Iterable[str]) -> dict[str, str]:
+    """From NAME=VALUE. Commas also separate, unless they are part of a name."""
+    return dict(pair.split("=") for item in given for pair in (item.split(",") if item.count("=") > 1 else [item]))
 
 
 class Lexicon(BaseModel):
@@ -50,9 +65,19 @@ class Lexicon(BaseModel):
 
 
 class Method(Lexicon, Predictions):
-    preset: PresetName | None = Field(
-        None, description="exact (the default): the paper's scores. fast: most of RoBERTa, in int8. small: MiniLM."
+    task: Literal["single-label", "multi-label", "spans"] = Field(
+        "single-label",
+        description="What the model answers with: one class, a set of labels, or spans such as entities.",
     )
+    extra_class: tuple[str, ...] = Field(
+        (), description="With --labelled: a class that the model may answer, although no row has it. Repeat for each."
+    )
+    preset: PresetName | None = Field(
+        None,
+        description="exact (the default): the paper's scores. fast: most of RoBERTa, in int8. small: MiniLM. "
+        "multilingual: 50 languages.",
+    )
+    language: str | None = Field(None, description="The language to tag, such as de. Default: the commonest.")
     fast: bool = Field(False, description="Short for --preset fast.")
     long_text_windows: int = Field(
         1, ge=1, le=MAX_WINDOWS, description="Read a text beyond 512 tokens in up to this many windows, spread over it."
@@ -62,7 +87,10 @@ class Method(Lexicon, Predictions):
     def options(self, reading: "Reading") -> "BuildOptions":
         return replace(
             super().options(reading),
+            task=self.task,
+            extra_classes=self.extra_class,
             preset=self.preset,
+            language=self.language,
             fast=self.fast,
             long_text_windows=self.long_text_windows,
             keep_case=self.keep_case,

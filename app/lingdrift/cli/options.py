@@ -22,6 +22,8 @@ def profile_folder(given: Path) -> Path:
 
 _COLUMN_HELP = {
     "text": "A column's name, or a path such as result.0.text. Likewise for each of these.",
+    "tokens": "For spans that are given as a tag for each token.",
+    "label": "For a multi-label model, also one column for each label: a,b,c or 'is_*'.",
     "confidence": "The predicted class's probability.",
     "score": "A two-class model's one score: the positive class's probability.",
     "output": "The model's output as it came, in any usual shape.",

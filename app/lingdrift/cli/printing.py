@@ -55,7 +55,9 @@ def print_summary(summary: "Summary", *, warnings: bool = True) -> None:
         or "none",
         "Encoder": f"{recipe.encoder.name}, {recipe.encoder.layers} layers (preset {recipe.preset})",
         "Long texts": f"read in up to {windows} windows" if windows > 1 else "cut at 512 tokens",
-        "Tagger": f"{recipe.tagger.name} {recipe.tagger.version}",
+        "Tagger": f"{recipe.tagger.name} {recipe.tagger.version}" if recipe.tagger.tags else "none",
+        "Languages": ", ".join(f"{code} {share:.0%}" for code, share in summary.languages.items() if share >= 0.01)
+        or "not recorded",
         "Usual drift": ", ".join(f"{name} {u.mean:.3g} ± {u.deviation:.2g}" for name, u in summary.drift.items()),
     }
     for name, value in facts.items():

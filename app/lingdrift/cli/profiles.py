@@ -15,9 +15,8 @@ from lingdrift.cli.program import option
 from lingdrift.errors import InputError
 from lingdrift.ingest.settings import DEFAULT_STORE, EngineSettings
 
-Train = Annotated[
-    list[Path], option("train", "The training text, with labels if you have them. Repeat for more files.")
-]
+_TRAIN = option("train", "The training text, with labels if you have them. Repeat for more files.")
+Train = Annotated[list[Path], _TRAIN]
 Validation = Annotated[
     list[Path] | None, option("validation", "Held-out rows with labels and the model's predictions.")
 ]
@@ -26,21 +25,29 @@ Json = Annotated[bool, option("json", "Print JSON.")]
 
 
 def build(
-    train: Train,
     out: Out,
     method: Method,
     reading: Reading,
     hardware: OfflineHardware,
+    train: Annotated[list[Path] | None, _TRAIN] = None,
     validation: Validation = None,
+    labelled: Annotated[
+        list[Path] | None,
+        option("labelled", "For a model with no training set: a few hundred rows with labels and its answers."),
+    ] = None,
     shard: Annotated[str | None, option("shard", "I/N: build only part I of N, from 1, for `merge`.")] = None,
 ) -> None:
-    """Turn training text into a reference profile. Run it again to resume it."""
+    """Turn training text, or labelled rows alone, into a reference profile."""
     options, runtime = method.options(reading), hardware.runtime()
     if shard is None:
-        profile = lingdrift.build(train, validation or None, out=out, options=options, runtime=runtime)
+        profile = lingdrift.build(
+            train or None, validation or None, out=out, labelled=labelled or None, options=options, runtime=runtime
+        )
         return print_summary(lingdrift.inspect(profile), warnings=False)
     if not (match := re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard)):
         raise InputError("--shard takes I/N, such as 2/8.")
+    if labelled or not train:
+        raise InputError("--shard takes --train. A build from --labelled rows runs in one piece.")
     if validation or method.lexicon:
         raise InputError("A shard takes no --validation or --lexicon. Give them to `lingdrift merge`.")
     return lingdrift.build_shard(train, int(match[1]), int(match[2]), out=out, options=options, runtime=runtime)

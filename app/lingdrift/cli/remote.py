@@ -23,7 +23,7 @@ class Remote(BaseModel):
     def asking(
         self, profile: str | None, route: str, query: Mapping[str, object]
     ) -> Iterator[tuple["Connection", str]]:
-        """A connection, and the path of a profile's route."""
+        """A connection, and the path and query of a profile's route. The only profile served is the default."""
         from lingdrift.client.connection import Connection
 
         key = self.read_key.get_secret_value() if self.read_key else None

@@ -39,7 +39,8 @@ class Run:
         task, recipe = predictions.options(reading).applied_to(self.profile.task), self.profile.manifest.recipe
         task.check()
         recipe.positive_class, recipe.decision_threshold = task.positive_class, task.threshold
-        self.source = lingdrift.Source(files, reading.options(), ignore=("timestamp", "segment", "profile", "record"))
+        unread = ("timestamp", "segment", "profile", "record")
+        self.source = lingdrift.Source(files, reading.options(), ignore=unread, task=task)
         self._classifier = Classifier.if_named(predictions.model, self._runtime)
         recipe.class_map = self.profile.known_names(self.source.class_names) | dict(task.class_map)
         census = Census(self.source, self.profile.task, self._classifier)

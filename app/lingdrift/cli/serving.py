@@ -4,8 +4,10 @@ import signal
 import sys
 import threading
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from pydantic import BaseModel, Field, SecretStr
@@ -14,9 +16,13 @@ import lingdrift
 from lingdrift.cli.hardware import Hardware
 from lingdrift.cli.options import FilesArgument, Logging, Reading
 from lingdrift.cli.program import option
+from lingdrift.examples.targets import renamed
 from lingdrift.ingest.settings import EngineSettings
 from lingdrift.monitor.policy import Policy
 from lingdrift.service.settings import ServiceSettings
+
+if TYPE_CHECKING:
+    from lingdrift.client.connection import Connection
 
 
 class Destination(BaseModel):
@@ -51,6 +57,23 @@ def serve(
         server.run(Service(engine, service, state), listener)
 
 
+def _source_for(
+    connection: "Connection", destination: Destination, files: list[Path], reading: Reading, ignore: Sequence[str] = ()
+) -> "lingdrift.Source":
+    """The files, as the task of the service's profile has them read."""
+    from lingdrift.client.replay import task_at
+    from lingdrift.formats.source import as_source
+
+    source = lingdrift.Source(files, reading.options(), ignore=ignore)  # a wrong path needs no service to be told
+    connection.call("/healthz", patience=10)
+    return as_source(source, task=task_at(connection, destination.profile))
+
+
+def _names_given(source: "lingdrift.Source") -> dict[str, str]:
+    """Those of --class-names, which the service cannot know."""
+    return source.class_names if source.options.class_names else {}
+
+
 def replay(
     files: FilesArgument,
     destination: Destination,
@@ -67,17 +90,16 @@ def replay(
     from lingdrift.client.connection import Connection
     from lingdrift.scoring.progress import tracked
 
-    source = lingdrift.Source(files, reading.options(), ignore=["timestamp"] * now)
-    total = source.count
-    source.require_named_columns()
-    examples = (
-        example.model_copy(
-            update={"profile": example.profile or destination.profile, "segment": example.segment or segment}
-        )
-        for example in source
-    )
     with closing(Connection(destination.url, destination.key)) as connection:
-        connection.call("/healthz", patience=10)
+        source = _source_for(connection, destination, files, reading, ignore=["timestamp"] * now)
+        total, names = source.count, _names_given(source)
+        source.require_named_columns()
+        examples = (
+            example.renamed(names).model_copy(
+                update={"profile": example.profile or destination.profile, "segment": example.segment or segment}
+            )
+            for example in source
+        )
         batches = streaming.replay(connection, examples, rate=rate, ingest=ingest)
         sent = sum(map(len, tracked(batches, total, "Replaying")))
     print(f"Sent {sent:,} examples.", file=sys.stderr)
@@ -96,12 +118,14 @@ def labels(
     from lingdrift.client.replay import PATIENCE
     from lingdrift.scoring.progress import chunks
 
-    source, totals = lingdrift.Source(files, reading.options()), Counter[str]()
-    if not sum(1 for _ in source.labels()):
-        raise lingdrift.InputError(f"{source.name} holds no labels.")
     with closing(Connection(destination.url, destination.key)) as connection:
-        connection.call("/healthz", patience=10)
+        source, totals = _source_for(connection, destination, files, reading), Counter[str]()
+        if not sum(1 for _ in source.labels()):
+            raise lingdrift.InputError(f"{source.name} holds no labels.")
+        names = _names_given(source)
         for chunk in chunks(source.labels()):
+            for label in chunk:
+                label.label = label.label and renamed(label.label, names)
             items = [({"random": True} if random else {}) | label.model_dump(exclude_none=True) for label in chunk]
             totals.update(
                 connection.call("/labels", {"labels": items, "profile": destination.profile}, patience=PATIENCE)

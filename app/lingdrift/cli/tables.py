@@ -11,7 +11,7 @@ from lingdrift.formats.source import Source
 from lingdrift.formats.writing import Format
 
 TABLES: tuple[Format, ...] = ("csv", "jsonl", "parquet")
-_PLAIN = ("id", "prediction", "p_correct", "likely_class", "novelty", "estimator", "flags")
+_PLAIN = ("id", "prediction", "p_correct", "likely_class", "novelty", "estimator", "flags", "language")
 
 
 def carried_columns(source: Source, named: Sequence[str] | None) -> list[str]:
@@ -24,13 +24,13 @@ def carried_columns(source: Source, named: Sequence[str] | None) -> list[str]:
     return list(dict.fromkeys(named or present))
 
 
-def result_columns(taken: Sequence[str], *, explain: bool, baselines: bool) -> dict[str, str]:
+def result_columns(taken: Sequence[str], *, explain: bool, baselines: bool, items: bool = False) -> dict[str, str]:
     """Each of a result's values, and its column. The input's columns keep their names."""
     from lingdrift.drift.dimensions import DIMENSIONS
 
     scores = [f"{kind}_{name}" for kind in ("drift", "percentile") for name in DIMENSIONS]
     columns = {}
-    for name in (*_PLAIN, *scores, *["baselines"] * baselines, *["explanation"] * explain):
+    for name in (*_PLAIN, *["items"] * items, *scores, *["baselines"] * baselines, *["explanation"] * explain):
         columns[name] = name
         while columns[name] in taken:
             columns[name] = f"lingdrift_{columns[name]}"

@@ -1,5 +1,6 @@
 """A client that can sit in a request handler."""
 
+import json
 import logging
 import os
 import threading
@@ -11,6 +12,7 @@ from functools import cache
 from typing import Any, NamedTuple, Self
 
 from pydantic import ValidationError
+from pydantic_core import from_json, to_json
 
 from lingdrift.client import exits
 from lingdrift.client.connection import AllRefusedError, Connection
@@ -18,11 +20,15 @@ from lingdrift.client.drops import Drops
 from lingdrift.errors import InputError, NoModelError, OverloadedError, UnavailableError
 from lingdrift.examples.example import Example, Label, describe
 from lingdrift.formats.cells import unpacked
-from lingdrift.formats.incoming import decoded
 
 log = logging.getLogger(__name__)
 
 _ROUTES = {"examples": "/ingest", "labels": "/labels"}
+# Only the service knows the profile's task, and so how to read these.
+_ANSWERS = {
+    "examples": ("prediction", "probabilities", "logits", "output", "label", "tokens"),
+    "labels": ("label", "text", "tokens"),
+}
 _TURN = 1.0  # seconds for which one profile is retried before the others are tried
 _WARN_EVERY = 60.0  # seconds
 _Item = tuple[str, dict[str, Any]]
@@ -184,8 +190,11 @@ class Client:
     def _checked(self, item: _Item) -> _Item | None:
         kind, fields = item
         try:
-            checked = Example.model_validate(decoded(fields)) if kind == "examples" else Label.model_validate(fields)
-            return kind, checked.model_dump(mode="json", exclude_defaults=True)
+            answers = {name: fields[name] for name in _ANSWERS[kind] if fields.get(name) is not None}
+            rest = {name: value for name, value in fields.items() if name not in _ANSWERS[kind]}
+            rest["label"] = () if "label" in answers else None
+            checked = (Example if kind == "examples" else Label).model_validate(rest)
+            return kind, checked.model_dump(mode="json", exclude_defaults=True) | _as_json(answers)
         except ValidationError as error:
             self._settle(1, f"a field is not valid ({describe(error.errors())})")
         except Exception as error:
@@ -241,10 +250,27 @@ def _reason(error: Exception) -> str:
     return str(error).removeprefix("The service answered ") if isinstance(error, InputError) else type(error).__name__
 
 
+def _as_json(answers: dict[str, Any]) -> dict[str, Any]:
+    """A model's reply may hold more than its answer, such as an id, a time or a NaN, and none of that refuses it."""
+    for name in ("output", "prediction"):
+        if _holds_a_mapping(reply := answers.get(name)):
+            answers[name] = from_json(to_json(reply, inf_nan_mode="null", fallback=lambda _: None))
+    for name, value in answers.items():
+        try:
+            json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        except (TypeError, ValueError):
+            raise InputError(f"{name}: expected strings, finite numbers, and lists or mappings of them") from None
+    return answers
+
+
+def _holds_a_mapping(value: Any) -> bool:
+    return isinstance(value, dict) or (isinstance(value, list) and any(map(_holds_a_mapping, value)))
+
+
 def _snapshot(value: Any) -> Any:
     """Plain Python values that the caller cannot change later, from arrays and tensors too."""
     if isinstance(value, Mapping):
         return {_snapshot(name): _snapshot(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | set | frozenset):
         return [_snapshot(item) for item in value]
     return value if isinstance(value, str) else unpacked(value)

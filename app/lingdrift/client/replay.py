@@ -3,13 +3,28 @@
 import time
 import uuid
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
-from lingdrift.client.connection import Connection
-from lingdrift.errors import NoModelError
+from lingdrift.client.connection import AllRefusedError, Connection
+from lingdrift.errors import InputError, NoModelError
 from lingdrift.examples.example import Example
+from lingdrift.examples.set_tasks import TASKS
+from lingdrift.examples.task import Task
 
 PATIENCE = 120.0  # seconds of overload or outage to sit through
+
+
+def task_at(connection: Connection, profile: str | None) -> Task:
+    """The task by which to read a file that is bound for this profile, or for those that its rows name."""
+    served = {}
+    with suppress(AllRefusedError):  # a wrong key is reported by the first batch, and an older service has one kind
+        served = connection.call("/tasks", patience=10)
+    tasks = [task for name, task in served.items() if profile in (None, name)]
+    if len({task["kind"] for task in tasks}) > 1:
+        raise InputError(f"The service's profiles ({', '.join(served)}) differ in their task. Name one with --profile.")
+    classes = dict.fromkeys(name for task in tasks for name in task["classes"])
+    return TASKS[tasks[0]["kind"] if tasks else "single_label"](tuple(classes))
 
 
 def replay(

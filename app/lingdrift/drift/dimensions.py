@@ -10,3 +10,4 @@ DIMENSIONS: dict[str, type[Dimension]] = {
     "structural": Structural,
     "semantic": Semantic,
 }
+NEED_TAGS = ("structural",)  # these are absent for a language that has no tagger

@@ -1,7 +1,7 @@
 """Structural drift: the mean of -log P(tag | the previous four tags) over an example's parts of speech.
 
 P = (count + 1) / (context's count + 19). Four SEPs stand in front as context; one that is scored ends
-each sentence.
+each sentence. A language without a tagger has no such score.
 """
 
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _PLACES = len(TAGS) ** np.arange(ORDER)[::-1]  # a 5-gram is a number in base 19
 
 def five_grams(words: Words) -> tuple[Ints, Ints]:
     """Each scored item with its context, and the index of its word (for a SEP, of the word before)."""
-    if not words.forms:
+    if not words.forms or words.untagged:
         return np.zeros((0, ORDER), int), np.zeros(0, int)
     after = np.flatnonzero(words.ends_sentence) + 1
     most = MAX_ITEMS if len(words.tags) <= MAX_ITEMS else None  # only a text that was read in windows has more words
@@ -36,7 +36,7 @@ class Structural:
 
     def __init__(self, training: Table, keep_case: bool) -> None:
         # Sorted codes, and a last one that matches nothing, so that every search lands on an entry.
-        self._codes = np.append(training.keys, len(TAGS) ** ORDER)
+        self._codes = np.array([*training.keys, len(TAGS) ** ORDER])
         self._counts = np.append(training.values[:, 0], 0)
         self._contexts = np.bincount(self._codes // len(TAGS), self._counts)
 
@@ -46,7 +46,7 @@ class Structural:
 
     def terms(self, annotation: Annotation) -> Terms:
         words = annotation.words
-        if np.count_nonzero(words.tags != _SPACE) < 2:
+        if words.untagged or np.count_nonzero(words.tags != _SPACE) < 2:
             return Terms(np.zeros(0), words.spans[:0])
         grams, owners = five_grams(words)
         codes = grams @ _PLACES

@@ -11,6 +11,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lingdrift.estimate.distribution import ReferenceDistribution
+from lingdrift.estimate.languages import NewText
+from lingdrift.estimate.no_training import NoTraining
 from lingdrift.estimate.statistics import DRIFT, EXAMPLES, NOVELTY, NOVELTY_EDGES, PREDICTED
 from lingdrift.stats.intervals import Z90, clip
 from lingdrift.stats.sums import Sums
@@ -23,6 +25,9 @@ class Doubt(NamedTuple):
 
     down: float
     up: float
+
+    def plus(self, down: float, up: float) -> "Doubt":
+        return Doubt(math.hypot(self.down, down), math.hypot(self.up, up))
 
 
 class Error(NamedTuple):
@@ -40,7 +45,10 @@ class Situation:
 
     sums: Sums
     normal: ReferenceDistribution
+    no_training: NoTraining | None = None  # set where the model has no training set
+    new_text: NewText = field(default_factory=NewText)
     estimates: dict[str, float] = field(default_factory=dict)  # by the estimators that have been asked so far
+    judged: dict[str, int] = field(default_factory=dict)  # how many examples each of those estimates is of
 
     @cached_property
     def drift(self) -> float:
@@ -56,7 +64,7 @@ class Situation:
 
         It is less so many standard errors, and 0 for a profile that does not measure novelty.
         """
-        counts = self._novelty
+        counts = self.novelty
         if (total := sum(counts)) < 0.5:
             return 0.0
         chance = errors * math.sqrt(edge * (1 - edge) * (1 / total + 1 / self.normal.examples))
@@ -64,7 +72,7 @@ class Situation:
         return clip(1 - familiar / max(edge - chance, 1e-9))
 
     @cached_property
-    def _novelty(self) -> list[float]:
+    def novelty(self) -> list[float]:
         counts: list[float] = NOVELTY.read(self.sums).tolist()
         return counts
 
@@ -105,11 +113,11 @@ def mix_change(sums: Sums, normal: ReferenceDistribution) -> float:
     return max(0.0, gap - chance) / 2
 
 
-def undefined_excess(sums: Sums, normal: ReferenceDistribution) -> float:
-    """The share of examples, beyond the usual, that lack a drift score."""
-    n = EXAMPLES.read(sums)
+def undefined_excess(now: Situation) -> float:
+    """The share of examples that lack a drift score, beyond the usual. In a new language, that is to be expected."""
+    sums, normal, n = now.sums, now.normal, EXAMPLES.read(now.sums)
     shares = (s.examples / normal.examples - DRIFT[name].count(sums) / n for name, s in normal.drift.items())
-    return max(0.0, *shares, 0.0)
+    return max(0.0, max(shares, default=0.0) - now.new_text.read)
 
 
 def fit_scale(misses: Sequence[tuple[float, Error]]) -> float:

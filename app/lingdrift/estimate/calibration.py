@@ -14,6 +14,7 @@ from lingdrift.estimate.estimator import Assessment, Estimator
 from lingdrift.estimate.estimators import ESTIMATORS
 from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.estimate.linguistic import shrinkage
+from lingdrift.examples.result import ItemBelief
 
 FEWEST_ROWS, FEWEST_ERRORS = 100, 10
 STRAY = "unknown_class"  # the tier of a prediction that is no class of the model, and so is wrong
@@ -24,6 +25,7 @@ class Predictions(NamedTuple):
     headline: Floats
     tier: list[str]
     likely: Sequence[str | None]
+    items: Sequence[list[ItemBelief] | None]
 
 
 class Calibration(BaseModel):
@@ -59,11 +61,13 @@ class Calibration(BaseModel):
         estimators = {name: own for name, entry in wanted.items() if (own := (entry.fit or entry.kind.fit)(validation))}
         if "linguistic" not in estimators:
             return None
-        y = validation.correct
-        fitted = cls(rows=len(y), accuracy=y.mean(), shrinkage=shrinkage(validation), estimators=estimators)
+        y, accuracy = validation.correct, validation.accuracy
+        fitted = cls(rows=len(y), accuracy=accuracy, shrinkage=shrinkage(validation), estimators=estimators)
+        weights = validation.weights / validation.weights.mean()
         for tier, name in fitted.sources.items():
-            fitted.residual[tier] = float(np.nanmean((y - estimators[name].predict(validation.evidence)) ** 2))
-        fitted.dispersion = float(y.var() / (y.mean() * (1 - y.mean())))
+            misses = y - estimators[name].predict(validation.evidence)
+            fitted.residual[tier] = float(np.nanmean((weights * misses) ** 2))
+        fitted.dispersion = float(np.mean((weights * (y - accuracy)) ** 2) / (accuracy * (1 - accuracy)))
         return fitted
 
     @cached_property
@@ -89,5 +93,7 @@ class Calibration(BaseModel):
             known = ~np.isnan(assessed[name].p)
             headline[known], tiers[known] = assessed[name].p[known], tier
         headline[evidence.strays], tiers[evidence.strays] = 0.0, STRAY
-        likely = next((own.likely for own in reversed(assessed.values()) if own.likely), [None] * len(evidence))
-        return Predictions(assessed, headline, tiers.tolist(), likely)
+        unknown = [None] * len(evidence)
+        likely = next((own.likely for own in reversed(assessed.values()) if own.likely), unknown)
+        items = next((own.items for own in reversed(assessed.values()) if own.items), unknown)
+        return Predictions(assessed, headline, tiers.tolist(), likely, items)

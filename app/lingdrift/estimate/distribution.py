@@ -1,7 +1,7 @@
 """What held-out in-domain text looks like."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -53,6 +53,7 @@ class ReferenceDistribution(BaseModel):
     words_deviation: float
     predictions: int
     classes: dict[str, float]  # shares of the predictions
+    languages: dict[str, float] = {}  # shares, largest first; none in a profile of an earlier release
 
     @classmethod
     def of(
@@ -61,7 +62,8 @@ class ReferenceDistribution(BaseModel):
         high_terms: Mapping[str, float],
         flags: Sequence[Sequence[str]],
         lengths: Sequence[int],
-        predictions: Sequence[str | None],
+        predictions: Iterable[str | None],
+        languages: Sequence[str] = (),
     ) -> Self:
         defined = {name: column[~np.isnan(column)] for name, column in scores.items()}
         classes = Counter(filter(None, predictions))
@@ -74,4 +76,5 @@ class ReferenceDistribution(BaseModel):
             words_deviation=np.std(lengths),
             predictions=classes.total(),
             classes={name: count / classes.total() for name, count in sorted(classes.items())},
+            languages={code: count / len(languages) for code, count in Counter(sorted(languages)).most_common()},
         )

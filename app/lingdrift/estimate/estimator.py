@@ -7,9 +7,10 @@ from pydantic import BaseModel
 
 from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.band import Allowance, Doubt, Situation
+from lingdrift.estimate.confusion import ClassUsual, Matrix
 from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.estimate.judges.judge import Judge
-from lingdrift.estimate.posterior.confusion import ClassUsual
+from lingdrift.examples.result import ItemBelief
 from lingdrift.stats.sums import Terms
 
 
@@ -19,6 +20,7 @@ class Assessment(NamedTuple):
     p: Floats  # each one's chance of being right; NaN where it lacks what the estimator needs
     terms: Sequence[Terms] | None = None  # each one's part in the estimator's own window statistics
     likely: Sequence[str | None] | None = None  # each one's most probable true class
+    items: Sequence[list[ItemBelief] | None] | None = None  # for sets: each one's predicted and likely missed items
 
 
 class Estimate(NamedTuple):
@@ -27,6 +29,8 @@ class Estimate(NamedTuple):
     suspect: bool = False  # the predictions look like those of a broken model
     reasons: Sequence[str] = ()  # for the doubt, in plain words
     strangers: float = 0.0  # the share of its examples that it took to be of no known class
+    variance: float = 0.0  # of one example's part in the truth, where that is more than `p_correct` implies
+    items: float = 1.0  # labels or spans for each example; under 1 where most texts have none, and so say nothing
 
 
 class Estimator(BaseModel):
@@ -70,3 +74,7 @@ class Estimator(BaseModel):
     def classes(self) -> Mapping[str, ClassUsual] | None:
         """Each class on validation, if its terms include an expected confusion matrix."""
         return None
+
+    def matrix(self, now: Situation, estimate: Estimate) -> Matrix:
+        """The window's expected confusion matrix, with this estimate's accuracy. Asked only if it has `classes`."""
+        raise NotImplementedError

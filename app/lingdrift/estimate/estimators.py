@@ -10,6 +10,7 @@ from lingdrift.estimate.confidence import Atc, Cbpe, Doc
 from lingdrift.estimate.estimator import Estimator
 from lingdrift.estimate.evidence import Labelled
 from lingdrift.estimate.from_text import FromText
+from lingdrift.estimate.items.estimator import Items
 from lingdrift.estimate.linguistic import DriftRegression, Linguistic
 from lingdrift.estimate.posterior.estimator import Posterior
 from lingdrift.estimate.second_opinion import SecondOpinion
@@ -32,6 +33,7 @@ ESTIMATORS = {
     "cbpe": Entry(Cbpe, live=True, tier="cbpe"),
     "second_opinion": Entry(SecondOpinion, live=True, tier="second_opinion"),
     "posterior": Entry(Posterior, live=True, tier="posterior"),
+    "items": Entry(Items, live=True, tier="items"),
     "atc": Entry(Atc),
     "doc": Entry(Doc),
     **{name: _regression(name) for name in (*DIMENSIONS, *MODEL_AGNOSTIC, FINE_TUNED)},

@@ -2,14 +2,27 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lingdrift.annotate.annotation import Bools, Floats, Ints
+from lingdrift.estimate.judges.words import WordScores
+from lingdrift.estimate.statistics import OTHER
 from lingdrift.examples.example import Example
+from lingdrift.examples.targets import Grade, Items, Target
+from lingdrift.examples.task import Task, TaskKind
 
 NO_CLASS, OTHER_CLASS = -1, -2
+
+
+class SetCase(NamedTuple):
+    """What there is to know of one example where the answers are sets."""
+
+    prediction: Items | None
+    words: WordScores | None  # for spans
 
 
 @dataclass(frozen=True)
@@ -22,42 +35,57 @@ class Evidence:
     probabilities: Floats  # (examples, classes)
     judged: Mapping[str, Floats]  # by judge: (examples, its scores)
     classes: Sequence[str] = ()
+    kind: TaskKind = "single_label"
+    sets: NDArray[np.object_] | None = None  # SetCases, which take the place of `predicted` and `confidence`
+    languages: NDArray[np.object_] | None = None  # their codes
 
     @classmethod
     def gather(
         cls,
         examples: Sequence[Example],
         scores: Sequence[Mapping[str, float | None]],
-        classes: Sequence[str],
+        task: Task,
         judged: Mapping[str, Floats],
+        words: Sequence[WordScores | None],
+        languages: Sequence[str] | None = None,
     ) -> Self:
-        index = {name: position for position, name in enumerate(classes)}
-        predicted = [NO_CLASS if e.prediction is None else index.get(e.prediction, OTHER_CLASS) for e in examples]
+        """The examples are as `task` has decided them."""
+        classes, sets = task.classes, None
+        predicted = class_indices([example.prediction for example in examples], classes)
         probabilities = np.full((len(examples), len(classes)), np.nan)
-        for row, chosen, example in zip(probabilities, predicted, examples, strict=True):
+        if task.of_sets:
+            chosen_sets = (e.prediction if isinstance(e.prediction, tuple) else None for e in examples)
+            sets = objects([SetCase(*each) for each in zip(chosen_sets, words, strict=True)])
+        for row, chosen, example in zip(probabilities, predicted.tolist(), examples, strict=True):
             given = example.probabilities or {}
-            if chosen >= 0 and len(given) > 1 and example.prediction in given:
+            if sets is not None:
+                row[:] = [given.get(name, np.nan) for name in classes]
+            elif chosen >= 0 and len(given) > 1 and example.prediction in given:
                 row[:] = [given.get(name, 0.0) for name in classes]
             elif chosen >= 0 and len(classes) == 2 and example.confidence is not None:
                 row[chosen], row[1 - chosen] = example.confidence, 1 - example.confidence
         names = dict.fromkeys(name for row in scores for name in row)
         return cls(
             scores={name: np.array([row.get(name) for row in scores], dtype=float) for name in names},
-            predicted=np.array(predicted, dtype=int),
+            predicted=predicted,
             confidence=np.array([example.confidence for example in examples], dtype=float),
             probabilities=probabilities,
             judged=judged,
             classes=classes,
+            kind=task.kind,
+            sets=sets,
+            languages=None if languages is None else objects(languages),
         )
 
     @classmethod
     def joined(cls, parts: Sequence["Evidence"]) -> Self:
         names = dict.fromkeys(name for part in parts for name in part.scores)
         scores = {name: np.concatenate([part.columns([name])[:, 0] for part in parts]) for name in names}
-        rest = ("predicted", "confidence", "probabilities")
+        optional = [name for name in ("sets", "languages") if getattr(parts[0], name) is not None]
+        rest = ["predicted", "confidence", "probabilities", *optional]
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in rest}
         judged = {name: np.concatenate([part.judged[name] for part in parts]) for name in parts[0].judged}
-        return cls(scores=scores, judged=judged, classes=parts[0].classes, **arrays)
+        return cls(scores=scores, judged=judged, classes=parts[0].classes, kind=parts[0].kind, **arrays)
 
     def __len__(self) -> int:
         return len(self.predicted)
@@ -65,9 +93,14 @@ class Evidence:
     def __getitem__(self, rows: Any) -> "Evidence":
         scores = {name: column[rows] for name, column in self.scores.items()}
         judged = {name: scored[rows] for name, scored in self.judged.items()}
-        return Evidence(
-            scores, self.predicted[rows], self.confidence[rows], self.probabilities[rows], judged, self.classes
-        )
+        arrays = self.predicted[rows], self.confidence[rows], self.probabilities[rows]
+        sets, languages = (None if each is None else each[rows] for each in (self.sets, self.languages))
+        return Evidence(scores, *arrays, judged, self.classes, self.kind, sets, languages)
+
+    def predicted_sets(self) -> dict[int, Items]:
+        """By row, for those that have one."""
+        cases = () if self.sets is None else self.sets
+        return {row: case.prediction for row, case in enumerate(cases) if case.prediction is not None}
 
     @property
     def strays(self) -> Bools:
@@ -95,7 +128,8 @@ class Evidence:
         return replace(self, confidence=self.confidence * np.nan, probabilities=self.probabilities * np.nan)
 
     def text_only(self) -> "Evidence":
-        return replace(self.without_confidence(), predicted=np.full(len(self), NO_CLASS))
+        sets = None if self.sets is None else objects([SetCase(None, case.words) for case in self.sets])
+        return replace(self.without_confidence(), predicted=np.full(len(self), NO_CLASS), sets=sets)
 
 
 @dataclass(frozen=True)
@@ -103,14 +137,46 @@ class Labelled:
     """Evidence with the truth beside it, for fitting and for backtests."""
 
     evidence: Evidence
-    correct: Floats
+    correct: Floats  # each grade's value; NaN where a row does not say
     labels: Ints  # as `Evidence.predicted`
+    truth: NDArray[np.object_] | None = None  # each label, where those are sets
+    sizes: Floats | None = None  # each grade's weight, where those differ
+
+    @classmethod
+    def of(cls, evidence: Evidence, examples: Sequence[Example]) -> Self:
+        labels, grades = [e.label for e in examples], [e.grade or Grade(np.nan) for e in examples]
+        correct, sizes = np.array(grades, float).reshape(-1, 2).T
+        of_sets = () if evidence.sets is None else (objects(labels), sizes)
+        return cls(evidence, correct, class_indices(labels, evidence.classes), *of_sets)
 
     def __len__(self) -> int:
         return len(self.correct)
 
     def __getitem__(self, rows: Any) -> "Labelled":
-        return Labelled(self.evidence[rows], self.correct[rows], self.labels[rows])
+        truth, sizes = (None if each is None else each[rows] for each in (self.truth, self.sizes))
+        return Labelled(self.evidence[rows], self.correct[rows], self.labels[rows], truth, sizes)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.ones(len(self)) if self.sizes is None else self.sizes
+
+    def mean(self, values: Floats) -> float:
+        """With each row weighted as its grade is."""
+        return float(values @ self.weights / max(self.weights.sum(), 1e-9))
+
+    @property
+    def accuracy(self) -> float:
+        """Or micro F1."""
+        return self.mean(self.correct)
+
+    def answers(self, row: int) -> tuple[Target | None, Target | None]:
+        """A row's prediction and its label."""
+        if self.truth is not None and self.evidence.sets is not None:
+            return self.evidence.sets[row].prediction, self.truth[row]
+        names = {NO_CLASS: None, OTHER_CLASS: OTHER}
+        pair = int(self.evidence.predicted[row]), int(self.labels[row])
+        prediction, label = (names[index] if index < 0 else self.evidence.classes[index] for index in pair)
+        return prediction, label
 
     def truths(self) -> tuple[Ints, Floats]:
         """A class for each row, and how true it is. `correct` overrules a label, and speaks only of the prediction."""
@@ -120,9 +186,24 @@ class Labelled:
 
     @property
     def errors(self) -> float:
-        return float((1 - self.correct).sum())
+        return float((1 - self.correct) @ self.weights)
+
+    @property
+    def right(self) -> float:
+        return float(self.correct @ self.weights)
 
     @property
     def fittable(self) -> bool:
         """Looser than what a profile demands, so that its folds and its subsets can still be fitted."""
-        return len(self) >= 50 and min(self.errors, len(self) - self.errors) >= 5
+        return len(self) >= 50 and min(self.errors, self.right) >= 5
+
+
+def class_indices(targets: Sequence[Target | None], classes: Sequence[str]) -> Ints:
+    """A set has none."""
+    index = {name: position for position, name in enumerate(classes)}
+    return np.array([index.get(each, OTHER_CLASS) if isinstance(each, str) else NO_CLASS for each in targets], int)
+
+
+def objects(values: Sequence[object]) -> NDArray[np.object_]:
+    """One element for each, even if they are tuples."""
+    return np.fromiter(values, object, len(values))

@@ -12,10 +12,12 @@ from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.band import Allowance, Doubt, Situation
 from lingdrift.estimate.estimator import Estimator
 from lingdrift.estimate.evidence import Evidence, Labelled
+from lingdrift.estimate.items.mix import swing
 from lingdrift.estimate.judges.judge import Judge
 from lingdrift.estimate.judges.probe import Probe
 from lingdrift.estimate.linguistic import DriftRegression, shrinkage
 from lingdrift.estimate.topicality import topicality
+from lingdrift.stats.intervals import Z90, clip
 from lingdrift.stats.logistic import Logistic
 
 _MOST_FALL = 0.2  # from drift alone, for one example
@@ -33,16 +35,18 @@ class FromText(Estimator):
     floor: float
     offset: float = 0.0  # makes the mean over validation its accuracy
     topicality: float = 0.0
+    swing: float = 0.0  # how far a new mix of labels, which text alone does not show, moves a multi-label model
 
     @classmethod
     def fit(cls, validation: Labelled) -> Self | None:
         if (paper := DriftRegression.fit(validation)) is None:
             return None
-        evidence, y, clarity = validation.evidence, validation.correct, None
+        evidence, accuracy, clarity = validation.evidence, validation.accuracy, None
         if Probe.name in evidence.judged:
-            clarity = Logistic.fit(_clarity(evidence), y, penalty=1, shrink=shrinkage(validation))
-        fitted = cls(paper=paper, clarity=clarity, floor=y.mean() - _MOST_FALL, topicality=topicality(validation))
-        fitted.offset = float(y.mean() - fitted._unclipped(evidence).mean())
+            clarity = Logistic.fit(_clarity(evidence), validation.correct, penalty=1, shrink=shrinkage(validation))
+        fitted = cls(paper=paper, clarity=clarity, floor=accuracy - _MOST_FALL, topicality=topicality(validation))
+        fitted.swing = swing(validation)
+        fitted.offset = accuracy - float(fitted._unclipped(evidence).mean())
         return fitted
 
     def predict(self, evidence: Evidence) -> Floats:
@@ -50,7 +54,12 @@ class FromText(Estimator):
 
     def doubt(self, now: Situation, change: float) -> Doubt:
         abroad = self.allowance.abroad + _PER_TOPICALITY * self.topicality
-        return self.allowance._replace(abroad=abroad).doubt(now, change)
+        doubt = self.allowance._replace(abroad=abroad).doubt(now, change).plus(self.swing, self.swing)
+        if now.no_training:
+            usual = self.floor + _MOST_FALL
+            share, estimate = now.no_training.from_text * now.drift / Z90, clip(usual + change)
+            return doubt.plus(share * estimate, share * (1 - estimate))
+        return doubt
 
     def _unclipped(self, evidence: Evidence) -> Floats:
         p = np.maximum(self.paper.predict(evidence), self.floor) + self.offset

@@ -36,13 +36,16 @@ class DriftRegression(Estimator):
 
     @classmethod
     def fit(cls, validation: Labelled, inputs: Sequence[str] = tuple(DIMENSIONS)) -> Self | None:
+        # Without a tagger, no text has a structural score.
+        if not (inputs := [name for name in inputs if not np.isnan(validation.evidence.columns([name])).all()]):
+            return None
         defined = validation[~np.isnan(validation.evidence.columns(inputs)).any(1)]
         if not defined.fittable:
             return None
         x = defined.evidence.columns(inputs)
         fitted = cls(
             inputs=list(inputs),
-            model=Logistic.fit(x, defined.correct, shrink=shrinkage(validation)),
+            model=Logistic.fit(x, defined.correct, defined.weights, shrink=shrinkage(validation)),
             centre=x.mean(0).tolist(),
             stand_in=np.quantile(x, 0.95, axis=0).tolist(),
             needs_every_input=FINE_TUNED in inputs,

@@ -3,22 +3,39 @@
 from collections.abc import Container
 
 from lingdrift.estimate.statistics import OTHER
-from lingdrift.stats.sums import Confusion, Mean, Sum, Terms
+from lingdrift.examples.targets import NOTHING, Grade, Target, confusions
+from lingdrift.stats.intervals import clip
+from lingdrift.stats.sums import Confusion, Sum, Sums, Terms, add
 
-ACCURACY = Mean(Sum("right"), Sum("labelled"))
+LABELLED = Sum("labelled")
+RIGHT = Sum("right")  # grades, each times its weight
+EXTRA_WEIGHT = Sum("labelled:extra")  # each grade's weight minus 1, so that a single class stores nothing
 P_OF_LABELLED = Sum("labelled:p")
 CONFUSION = Confusion("observed")
 
 
 def observed_terms(
-    outcome: float | None, p: float | None, prediction: str | None, label: str | None, classes: Container[str]
+    graded: Grade | None, p: float | None, prediction: Target | None, label: Target | None, classes: Container[str]
 ) -> Terms:
     """`p` is the example's `p_correct`, and `classes` are the profile's."""
-    if outcome is None:
+    if graded is None:
         return {}
-    terms = ACCURACY.of(outcome)
+    terms = LABELLED.of() | RIGHT.of(graded.value * graded.weight)
+    if graded.weight != 1:
+        terms |= EXTRA_WEIGHT.of(graded.weight - 1)
     if p is not None:
         terms |= P_OF_LABELLED.of(p)
     if prediction is not None and label is not None:
-        terms |= CONFUSION.of(prediction if prediction in classes else OTHER, label if label in classes else OTHER)
+        for pair in confusions(prediction, label):
+            predicted, true = (name if name in classes or name == NOTHING else OTHER for name in pair)
+            add(terms, CONFUSION.of(predicted, true))
     return terms
+
+
+def weight(sums: Sums) -> float:
+    return LABELLED.read(sums) + EXTRA_WEIGHT.read(sums)
+
+
+def accuracy(sums: Sums) -> float | None:
+    """The weighted mean of the grades."""
+    return clip(RIGHT.read(sums) / total) if (total := weight(sums)) > 0.25 else None

@@ -7,19 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lingdrift.estimate import band, observed
+from lingdrift.estimate import band, languages, observed
 from lingdrift.estimate.calibration import STRAY, Calibration, Predictions
-from lingdrift.estimate.classes import Expectation, by_class
+from lingdrift.estimate.classes import SET_SPREADS, SPREADS, Expectation, add_classes
+from lingdrift.estimate.confusion import ClassUsual
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.estimator import Estimate
 from lingdrift.estimate.evidence import NO_CLASS, Evidence
 from lingdrift.estimate.judges.novelty import Novelty
+from lingdrift.estimate.no_training import NoTraining
 from lingdrift.estimate.notes import notes
-from lingdrift.estimate.posterior.confusion import ClassUsual
 from lingdrift.estimate.statistics import (
     DRIFT,
     EXAMPLES,
     FLAGS,
+    LANGUAGES,
     NOVELTY,
     NOVELTY_EDGES,
     OTHER,
@@ -28,8 +30,10 @@ from lingdrift.estimate.statistics import (
     PREDICTED,
     REPEATS,
     TIER,
+    counted_as,
 )
 from lingdrift.examples.result import Window
+from lingdrift.examples.task import Metric
 from lingdrift.stats.intervals import clip
 from lingdrift.stats.sums import Mean, Sum, Sums, Terms
 
@@ -52,6 +56,11 @@ class Headline(NamedTuple):
     likeness: float = 0.0  # to the text of the calibration's correction
     corrected_by: float = 0.0
 
+    @property
+    def informative(self) -> float:
+        """The part of the examples that counts as evidence."""
+        return min([1.0, *(estimate.items for estimate in self.estimates.values())])
+
 
 class WindowEstimator(NamedTuple):
     """What a profile needs to read a window."""
@@ -60,6 +69,9 @@ class WindowEstimator(NamedTuple):
     calibration: Calibration | None
     classes: Sequence[str]
     positive_class: str | None = None
+    metric: Metric = "accuracy"
+    no_training: NoTraining | None = None
+    reader: languages.Reader = languages.Reader()
 
     @property
     def usual_classes(self) -> Mapping[str, ClassUsual] | None:
@@ -83,6 +95,10 @@ class WindowEstimator(NamedTuple):
         for row, chosen in zip(rows, evidence.predicted.tolist(), strict=True):
             if chosen != NO_CLASS:
                 row |= PREDICTED.of([self.classes[chosen] if chosen >= 0 else OTHER])
+        for at, items in evidence.predicted_sets().items():
+            rows[at] |= PREDICTED.of(counted_as(items, self.classes))
+        for row, code in zip(rows, () if evidence.languages is None else evidence.languages, strict=False):
+            row |= LANGUAGES.of([code])
         if Novelty.name in evidence.judged:
             for row, index in zip(rows, np.digitize(evidence.judged[Novelty.name][:, 0], NOVELTY_EDGES), strict=True):
                 row |= NOVELTY.of(index)
@@ -100,11 +116,12 @@ class WindowEstimator(NamedTuple):
     def headline(self, sums: Sums) -> Headline:
         """The mean `p_correct`, moved by what each tier's estimator makes of its examples as a whole."""
         assert self.calibration is not None
-        n, sources, now = EXAMPLES.read(sums), self.calibration.sources, band.Situation(sums, self.normal)
+        n, sources, now = EXAMPLES.read(sums), self.calibration.sources, self._situation(sums)
         accuracy, estimates = P_CORRECT.read(sums) / n, {}
         for name in self.calibration.live:
             if (mean := _mean_p(name).read(sums)) is not None:
-                estimates[name] = self.calibration.estimators[name].estimate(now, _mean_p(name).count(sums), mean)
+                now.judged[name] = _mean_p(name).count(sums)
+                estimates[name] = self.calibration.estimators[name].estimate(now, now.judged[name], mean)
                 now.estimates[name] = estimates[name].accuracy
                 share = sum(TIER[tier].read(sums) for tier, source in sources.items() if source == name) / n
                 accuracy += share * (estimates[name].accuracy - mean)
@@ -124,7 +141,7 @@ class WindowEstimator(NamedTuple):
         n = EXAMPLES.read(sums)
         # That a stray answer is wrong is certain, so the change that it makes adds no doubt.
         change = headline.accuracy * n / max(n - TIER[STRAY].read(sums), 1) - calibration.accuracy
-        residual = down = up = 0.0
+        residual = variance = down = up = 0.0
         noisiness = 1.0
         for tier, name in calibration.sources.items():
             if (share := TIER[tier].read(sums) / n) > 0:
@@ -134,39 +151,45 @@ class WindowEstimator(NamedTuple):
                 scale = share * calibration.band_scale.get(tier, 1.0)
                 down, up = down + scale * doubt.down, up + scale * doubt.up
                 residual += share * calibration.residual[tier]
+                variance += share * own.variance if own else 0.0
                 noisiness += share * estimator.window_noise
-        shift = band.Doubt(down, up)
+        shift = band.Doubt(down, up).plus(*headline.situation.new_text.doubt(headline.accuracy, calibration.accuracy))
         if calibration.correction:
             shift = calibration.correction.narrowed(shift, headline.likeness)
-        variance = max(residual, calibration.dispersion * P_VARIANCE.read(sums) / n)
+        variance = max(residual, variance, calibration.dispersion * P_VARIANCE.read(sums) / n)
         noise = noisiness * math.sqrt(variance * (1 + REPEATS.read(sums) / n) / n + residual / calibration.rows)
-        return band.Error(math.hypot(noise, _PER_UNDEFINED * band.undefined_excess(sums, self.normal)), shift)
+        return band.Error(math.hypot(noise, _PER_UNDEFINED * band.undefined_excess(headline.situation)), shift)
 
     def window(self, sums: Sums, fewest: int = 1, *, classes: bool = True) -> Window:
         """With under `fewest` examples, there are counts but no estimates. `classes` adds the figures by class."""
-        n, labelled, right = EXAMPLES.count(sums), observed.ACCURACY.count(sums), observed.ACCURACY.read(sums)
+        n = EXAMPLES.count(sums)
         window = Window(
             examples=n,
+            metric=self.metric,
             estimates=dict.fromkeys(self.calibration.live if self.calibration else ()),
             drift={name: statistic.read(sums) for name, statistic in DRIFT.items()},
-            labelled=labelled,
-            observed_accuracy=None if right is None else clip(right),
+            labelled=observed.LABELLED.count(sums),
+            observed_accuracy=observed.accuracy(sums),
             flags={flag: count / n for flag, count in sorted(FLAGS.read(sums).items())},
+            languages=languages.shares(sums),
         )
         expectation = None
         if n >= max(1, fewest):
             headline = self.headline(sums) if self.calibration else None
-            if NOVELTY.read(sums).any():
-                window.novel_share = band.Situation(sums, self.normal).novel_beyond(NOVELTY_EDGES[-1], errors=0)
+            now = headline.situation if headline else self._situation(sums)
+            if any(now.novelty):
+                window.novel_share = now.novel_beyond(NOVELTY_EDGES[-1], errors=0)
+            if self.classes and (answers := sum(PREDICTED.read(sums).values())) > 0.5:
+                window.invalid_share = clip(PREDICTED[OTHER].read(sums) / answers)
             reasons: list[str] = []
             if headline:
                 error = self.error(headline)
                 self._add_headline(window, headline, error, fewest)
                 expectation = self.expectation(headline, error) if classes else None
                 reasons = [reason for estimate in headline.estimates.values() for reason in estimate.reasons]
-            window.notes = notes(window, sums, self.normal, reasons)
+            window.notes = notes(window, now, reasons)
         if classes:
-            window.classes, window.macro_f1, window.observed_macro_f1 = by_class(sums, expectation)
+            add_classes(window, sums, expectation)
         return window
 
     def expectation(self, headline: Headline, error: band.Error) -> Expectation | None:
@@ -174,14 +197,18 @@ class WindowEstimator(NamedTuple):
         assert self.calibration is not None
         sums = headline.situation.sums
         for name, estimate in headline.estimates.items():
-            if usual := self.calibration.estimators[name].classes:
+            if usual := (estimator := self.calibration.estimators[name]).classes:
                 distinct = 1 / (1 + REPEATS.read(sums) / EXAMPLES.read(sums))
                 # The headline's doubt is over all examples, some of which may have no prediction.
                 doubt = error.shift if _mean_p(name).count(sums) == EXAMPLES.count(sums) else estimate.doubt
-                at_home = 1 - headline.situation.novel_beyond(0.5)
-                accuracy = clip(estimate.accuracy + headline.corrected_by)
-                return Expectation(accuracy, estimate.strangers, doubt or error.shift, usual, distinct, at_home)
+                corrected = estimate._replace(accuracy=clip(estimate.accuracy + headline.corrected_by))
+                matrix = estimator.matrix(headline.situation, corrected)
+                spreads = SPREADS if self.metric == "accuracy" else SET_SPREADS
+                return Expectation(matrix, doubt or error.shift, usual, distinct, spreads)
         return None
+
+    def _situation(self, sums: Sums) -> band.Situation:
+        return band.Situation(sums, self.normal, self.no_training, self.reader.new_text(sums, self.normal))
 
     def _add_headline(self, window: Window, headline: Headline, error: band.Error, fewest: int) -> None:
         accuracy, sums, (down, up) = headline.accuracy, headline.situation.sums, error.reach()

@@ -4,20 +4,22 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 
 from lingdrift.annotate.classifier import Classifier
 from lingdrift.annotate.options import Runtime
-from lingdrift.building.build import BuildOptions, Place, validation_source
 from lingdrift.building.fitting import Bench
-from lingdrift.building.scan import Census
+from lingdrift.building.options import BuildOptions, Place, validation_source
+from lingdrift.building.scan import Census, read_digests
 from lingdrift.errors import InputError, ProfileError
 from lingdrift.evaluate.comparison import compare
 from lingdrift.evaluate.findings import Backtest, Domain
 from lingdrift.evaluate.slices import error_analysis
 from lingdrift.evaluate.trial import HEADLINE, Trial
 from lingdrift.formats.source import Data, Source
+from lingdrift.profile import folder
 from lingdrift.profile.profile import Profile
 from lingdrift.scoring.scorer import annotator_for
 from lingdrift.stats.resampling import rmse
@@ -33,15 +35,16 @@ def backtest(
     runtime: Runtime | None = None,
 ) -> Backtest:
     """Each of `domains` is one window. Of `options`, those that shape the encoding do not apply."""
+    digests = None if isinstance(profile, Profile) else Path(profile, folder.DIGESTS)
     profile = profile if isinstance(profile, Profile) else Profile.load(profile)
     options, runtime, recipe = options or BuildOptions(), runtime or Runtime(), profile.manifest.recipe
     if profile.manifest.calibration is None:
         raise ProfileError(f"{profile.name} has no accuracy estimate to test. Give it one with `lingdrift calibrate`.")
     if isinstance(domains, Mapping):
-        sources = {name: validation_source(data, options.reading) for name, data in domains.items()}
+        sources = {name: validation_source(data, options.reading, profile.task) for name, data in domains.items()}
     else:
         listed = [domains] if isinstance(domains, str | os.PathLike) else domains
-        sources = {(source := validation_source(data, options.reading)).name: source for data in listed}
+        sources = {(source := validation_source(data, options.reading, profile.task)).name: source for data in listed}
     if not sources:
         raise InputError("A backtest takes at least one labelled file.")
     tasks = {
@@ -64,11 +67,24 @@ def backtest(
         for name, source in sources.items():
             bench = Bench(profile.reference, annotator, tasks[name], recipe, classifier)
             measured = bench.measure(source, censuses[name].rows, name)
-            rows = measured.labelled(profile.manifest.classes, profile.judges)
+            if digests and profile.manifest.training.folds:
+                _warn_of_known_texts(name, measured.digests, digests)
+            rows = measured.labelled(profile.task, profile.judges)
             known = ~np.isnan(rows.correct)
             trials[name] = Trial(profile.gauge, rows[known])
             lengths.append(np.array(measured.lengths)[known])
     return _report(profile, trials, np.concatenate(lengths))
+
+
+def _warn_of_known_texts(name: str, own: Sequence[int], digests: Path) -> None:
+    """Whoever has one labelled file is apt to test on it too."""
+    if known := np.isin(own, np.concatenate(list(read_digests(digests)))).sum():
+        log.warning(
+            "%s: the profile learnt the labels of %d of its %d rows, so the test flatters it. Use other texts.",
+            name,
+            known,
+            len(own),
+        )
 
 
 def _report(profile: Profile, trials: Mapping[str, Trial], lengths: np.ndarray) -> Backtest:
@@ -76,9 +92,10 @@ def _report(profile: Profile, trials: Mapping[str, Trial], lengths: np.ndarray) 
     assert calibration is not None
     domains = [_domain(name, trial) for name, trial in trials.items()]
     no_drop = rmse([calibration.accuracy - domain.accuracy for domain in domains])
-    noise = rmse([np.sqrt((t.p[HEADLINE] - t.rows.correct).var() / len(t.rows)) for t in trials.values()])
+    noise = rmse([trial.noise() for trial in trials.values()])
     return Backtest(
         profile=profile.name,
+        metric=profile.task.metric,
         validation_accuracy=calibration.accuracy,
         no_drop_rmse=no_drop,
         noise_rmse=noise,
@@ -92,7 +109,7 @@ def _report(profile: Profile, trials: Mapping[str, Trial], lengths: np.ndarray) 
 
 
 def _domain(name: str, trial: Trial) -> Domain:
-    window, truth = trial.window(labels=True), float(trial.rows.correct.mean())
+    window, truth = trial.window(labels=True), trial.rows.accuracy
     assert window.lower is not None and window.upper is not None
     estimates = trial.estimates(np.ones(len(trial.rows)))
     return Domain(
@@ -108,6 +125,10 @@ def _domain(name: str, trial: Trial) -> Domain:
         notes=window.notes,
         novel_share=window.novel_share,
         classes=window.classes,
+        micro=window.micro,
+        observed_micro=window.observed_micro,
+        macro_precision=window.macro_precision,
+        macro_recall=window.macro_recall,
         macro_f1=window.macro_f1,
         observed_macro_f1=window.observed_macro_f1,
     )

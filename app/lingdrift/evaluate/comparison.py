@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lingdrift.annotate.annotation import Bools, Floats
+from lingdrift.annotate.annotation import Bools, Floats, Ints
+from lingdrift.estimate.evidence import Labelled
 from lingdrift.evaluate.findings import Difference, Performance
 from lingdrift.evaluate.trial import HEADLINE, Trial
 from lingdrift.stats import ranking
@@ -26,7 +27,7 @@ def compare(trials: Sequence[Trial], accuracy: float, in_domain: Mapping[str, fl
     files = np.ones((DRAWS + 1, len(trials)))
     if len(trials) >= _FILES_TO_RESAMPLE:
         files[1:] = random.multinomial(len(trials), files[0] / len(trials), DRAWS)
-    truth = np.array([[t.rows.correct @ w / len(w) for w in own] for t, own in zip(trials, weights, strict=True)]).T
+    truth = np.array([[_truth(t.rows, w) for w in own] for t, own in zip(trials, weights, strict=True)]).T
     drawn = [[trial.estimates(w * 1.0) for w in own] for trial, own in zip(trials, weights, strict=True)]
     errors = {name: np.array([[draw[name] for draw in own] for own in drawn]).T - truth for name in names}
 
@@ -61,6 +62,11 @@ def compare(trials: Sequence[Trial], accuracy: float, in_domain: Mapping[str, fl
             reliability=ranking.reliability(p, correct),
         )
     return performances
+
+
+def _truth(rows: Labelled, copies: Ints) -> float:
+    weights = rows.weights * copies
+    return float(rows.correct @ weights / max(weights.sum(), 1e-9))
 
 
 def _likeliest_errors(p: Floats) -> Bools:

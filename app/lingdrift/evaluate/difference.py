@@ -1,4 +1,4 @@
-"""The difference in accuracy between two versions of a model, with its 90% interval.
+"""The difference in accuracy between two versions of a classifier, with its 90% interval.
 
 On shared inputs only the disagreements matter. For each, the judges' belief in either prediction gives the odds that
 the candidate is the right one. The judges may favour one model throughout, so these odds share a bias that is
@@ -20,12 +20,12 @@ _BIASES = np.linspace(-10, 10, 201)  # in log-odds
 _DRAWS = 4000
 _BY_JUDGES, _BY_P_CORRECT = 0.7, 0.4  # log-odds for each unit of the log ratio of beliefs
 _UNDERSTATED = 0.5  # the bias leans the way of the mean log-odds, since the judges see only part of a gap
-_BIAS_AT_HOME, _BIAS_ABROAD, _BIAS_UNJUDGED = 0.45, 0.9, 1.5  # the prior's scale
+_BIAS_FAMILIAR, _BIAS_UNFAMILIAR, _BIAS_UNJUDGED = 0.45, 0.9, 1.5  # the prior's scale
 _TAILS = 4  # its degrees of freedom
 _EITHER, _EITHER_SLOPE = 0.72, 0.8  # of more than two classes: the chance that one of two predictions is right
 _EITHER_LABELS = 10  # the judges' word on that counts as this many labels
 _CLASS_DOUBT = 0.15  # for each unlabelled disagreement: a bias about one class, which the common one does not cover
-_APART_SLOPE, _APART_DOUBT = 1.2, 0.1  # without shared inputs
+_UNPAIRED_SLOPE, _UNPAIRED_DOUBT = 1.2, 0.1  # without shared inputs
 
 
 class Disagreements(NamedTuple):
@@ -38,9 +38,9 @@ class Disagreements(NamedTuple):
 
 
 class Paired:
-    """`abroad` runs from 0 for text like training's to 1."""
+    """`unfamiliarity` runs from 0 for text like training's to 1."""
 
-    def __init__(self, rows: Disagreements, inputs: int, classes: int, abroad: float) -> None:
+    def __init__(self, rows: Disagreements, inputs: int, classes: int, unfamiliarity: float) -> None:
         self._inputs = inputs
         self._unknown: Bools = np.isnan(rows.right[:, 0] + rows.right[:, 1])
         backing, gain = rows.backing.clip(1e-3, 1), np.nan_to_num(rows.right[:, 1] - rows.right[:, 0])
@@ -54,7 +54,7 @@ class Paired:
             prior = _EITHER_LABELS * _EITHER
             either = (either * (np.abs(gain[sampled]).sum() + prior) / (either[sampled].sum() + prior)).clip(0, 1)
 
-        scale = _BIAS_AT_HOME + abroad * (_BIAS_ABROAD - _BIAS_AT_HOME)
+        scale = _BIAS_FAMILIAR + unfamiliarity * (_BIAS_UNFAMILIAR - _BIAS_FAMILIAR)
         random, totals = np.random.default_rng(0), np.full(_DRAWS, gain.sum())
         wins, self._swing = np.zeros(len(odds)), np.zeros(len(odds))
         for group, own in ((judged, scale), (~judged & ~guessed, 1.2 * scale), (guessed, _BIAS_UNJUDGED)):
@@ -71,7 +71,7 @@ class Paired:
         self._squares = float(np.where(self._unknown, either, gain**2).sum())
         noise = math.sqrt(max(0.0, self._squares - total**2 / inputs) + 1)
         lower, upper = np.quantile(totals + noise * random.standard_normal(_DRAWS), [0.05, 0.95])
-        self.difference = _interval(total / inputs, lower / inputs, upper / inputs)
+        self.difference = bounded(total / inputs, lower / inputs, upper / inputs)
 
     def by_class(self, predictions: Sequence[tuple[str, str]]) -> dict[str, Interval]:
         """Each true class's part of the difference: its right answers that are gained, less those that are lost."""
@@ -84,7 +84,7 @@ class Paired:
         variance = by_name(self.right) + by_name(self._swing[:, None] * unknown) ** 2
         reach = Z90 * np.sqrt(variance + (_CLASS_DOUBT * by_name(unknown)) ** 2 + 0.25) / self._inputs
         parts = zip(names.tolist(), by_name(self.right * [-1, 1]) / self._inputs, reach, strict=True)
-        return {name: _interval(value, value - own, value + own) for name, value, own in parts}
+        return {name: bounded(value, value - own, value + own) for name, value, own in parts}
 
     def labels_wanted(self) -> int:
         """About how many more disagreements to label, for the interval to exclude 0."""
@@ -95,13 +95,13 @@ class Paired:
         return min(left, max(10, math.ceil(needed) - (len(self.right) - left)))
 
 
-def unpaired(beliefs: tuple[Floats, Floats], outcomes: tuple[Floats, Floats], abroad: float) -> Interval | None:
+def unpaired(beliefs: tuple[Floats, Floats], outcomes: tuple[Floats, Floats], unfamiliarity: float) -> Interval | None:
     """For versions that saw different inputs: from the mean belief in each one's predictions, and random labels."""
     estimates = []  # each with its variance
     if min(map(len, beliefs)) > 1:
-        doubt = _APART_DOUBT * (0.5 + abroad / 2)
+        doubt = _UNPAIRED_DOUBT * (0.5 + unfamiliarity / 2)
         noise = sum(0.25 / len(each) for each in beliefs)
-        estimates.append((_APART_SLOPE * (beliefs[1].mean() - beliefs[0].mean()), doubt**2 + noise))
+        estimates.append((_UNPAIRED_SLOPE * (beliefs[1].mean() - beliefs[0].mean()), doubt**2 + noise))
     if min(map(len, outcomes)) > 1:
         shares = [((each.sum() + 1) / (len(each) + 2), len(each)) for each in outcomes]
         estimates.append((outcomes[1].mean() - outcomes[0].mean(), sum(p * (1 - p) / n for p, n in shares)))
@@ -109,17 +109,18 @@ def unpaired(beliefs: tuple[Floats, Floats], outcomes: tuple[Floats, Floats], ab
         return None
     precision = sum(1 / variance for _, variance in estimates)
     value, reach = sum(own / variance for own, variance in estimates) / precision, Z90 / math.sqrt(precision)
-    return _interval(value, value - reach, value + reach)
+    return bounded(value, value - reach, value + reach)
 
 
 def _bias(odds: Floats, gain: Floats, scale: float) -> Floats:
     """The posterior over `_BIASES`. `gain` is 1 or -1 where a sampled label says which version was right, else 0."""
     prior = -(_TAILS + 1) / 2 * np.log1p(((_BIASES - _UNDERSTATED * odds.mean()) / scale) ** 2 / _TAILS)
-    told = gain != 0
-    weights: Floats = softmax(prior + log_expit(np.sign(gain[told]) * (odds[told] + _BIASES[:, None])).sum(1))
+    decided = gain != 0
+    weights: Floats = softmax(prior + log_expit(np.sign(gain[decided]) * (odds[decided] + _BIASES[:, None])).sum(1))
     return weights
 
 
-def _interval(value: float, lower: float, upper: float) -> Interval:
+def bounded(value: float, lower: float, upper: float) -> Interval:
+    """A difference of two shares, inside its own interval."""
     value, lower, upper = (min(1.0, max(-1.0, float(each))) for each in (value, lower, upper))
     return Interval(value=value, lower=min(lower, value), upper=max(upper, value))

@@ -9,8 +9,9 @@ from pydantic import BaseModel
 
 from lingdrift.errors import InputError
 from lingdrift.evaluate.kept import Kept
-from lingdrift.evaluate.versions import Disagreement
 from lingdrift.examples.example import ALL
+from lingdrift.examples.result import ItemBelief
+from lingdrift.examples.targets import Span, classes_in
 from lingdrift.formats.writing import Format, write_table, write_tasks
 from lingdrift.monitor.likely_errors import Selection
 from lingdrift.monitor.monitor import Monitor
@@ -22,7 +23,7 @@ _COLUMNS = (
     "id", "text", "text_pair", "label", "correct", "prediction", "likely_class", "p_correct",
     "segment", "model_version", "timestamp", "random",
 )  # fmt: skip
-DISAGREEMENT_COLUMNS = ("id", "text", "text_pair", "label", "baseline", "candidate", "likely_class", "random")
+_DISAGREEMENT_COLUMNS = ("id", "text", "text_pair", "label", "baseline", "candidate", "likely_class", "random")
 _USUAL_COUNT, _LARGEST_REVIEW = 100, 1000
 _ONLY_FOR: dict[str, tuple[What, ...]] = {
     "topic": ("topic",),
@@ -67,8 +68,11 @@ def export(monitor: Monitor, store: Store, wanted: Wanted, kind: Format, now: fl
     tasks, file = kind == "label-studio", io.BytesIO()
     if tasks and not monitor.policy.keep_text:
         raise InputError("Label Studio tasks need texts. Serve with --keep-text, or export the ids in another format.")
-    columns = DISAGREEMENT_COLUMNS if wanted.kind() == "disagreements" else _COLUMNS
-    rows = [{name: row.get(name) for name in columns} for row in _rows(monitor, store, wanted, now, tasks)]
+    columns: tuple[str, ...] = _DISAGREEMENT_COLUMNS if wanted.kind() == "disagreements" else _COLUMNS
+    # A random sample tests the judge, so whoever labels it is not told which items the judge doubts.
+    if monitor.profile.task.of_sets and wanted.kind() in ("likely-errors", "topic"):
+        columns += ("likely_wrong", "likely_missed")
+    rows = [_cells(row, columns) for row in _rows(monitor, store, wanted, now, tasks)]
     rows = [row for row in rows if row["text"] is not None or not tasks][: wanted.count]
     if tasks:
         write_tasks(file, rows, monitor.profile.manifest.classes)
@@ -77,22 +81,37 @@ def export(monitor: Monitor, store: Store, wanted: Wanted, kind: Format, now: fl
     return Exported(file.getvalue(), len(rows), sum(row["text"] is None for row in rows))
 
 
-def disagreement_rows(examples: Sequence[Disagreement]) -> list[dict[str, Any]]:
-    return _marked(examples, random=False)
+def _cells(row: dict[str, Any], columns: Sequence[str]) -> dict[str, Any]:
+    """A set becomes a list. A span gets its words where the text is kept, since offsets say little to a reader."""
+
+    def plain(item: str | Span | ItemBelief) -> object:
+        if isinstance(item, str) or item.start is None:
+            return item if isinstance(item, str) else item.label
+        words = {"text": text[item.start : item.end]} if (text := row["text"]) else {}
+        return {"start": item.start, "end": item.end, "label": item.label} | words
+
+    if (items := row.get("items")) is not None:
+        wrong = [item for item in items if item.chance_right < 0.5]
+        row = row | {
+            "likely_wrong": tuple(item for item in wrong if item.predicted),
+            "likely_missed": tuple(item for item in wrong if not item.predicted),
+        }
+    return {name: list(map(plain, cell)) if isinstance(cell := row.get(name), tuple) else cell for name in columns}
 
 
 def _rows(monitor: Monitor, store: Store, wanted: Wanted, now: float, with_text: bool) -> Iterable[dict[str, Any]]:
     what, window, segment, count = wanted.kind(), wanted.window, wanted.segment, wanted.count
     if what == "labelled":
         rows = Kept(monitor, store, window, segment, now).labelled()
-        return (row for row in rows if wanted.predicted in (None, row["prediction"]))
+        predicted = monitor.profile.task.spelt(wanted.predicted)
+        return (row for row in rows if predicted in (None, *classes_in(row["prediction"])))
     if what == "disagreements":
         found = Kept(monitor, store, window, segment, now).compare(
             wanted.baseline, wanted.candidate, count or LARGEST_COUNT_WINDOW
         )
         if found.baseline is None:
             raise InputError(found.verdict)
-        return disagreement_rows(found.examples)
+        return _marked(found.examples, random=False)
     if what == "review":
         if wanted.review:
             return _marked(monitor.review_by_id(wanted.review, count or _LARGEST_REVIEW).random, random=True)

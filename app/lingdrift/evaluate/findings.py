@@ -2,7 +2,8 @@
 
 from pydantic import BaseModel, Field
 
-from lingdrift.examples.result import ClassReport, Interval
+from lingdrift.examples.result import ClassReport, Figures, Interval
+from lingdrift.examples.task import Metric
 from lingdrift.stats.ranking import Bin
 
 
@@ -44,6 +45,10 @@ class Domain(BaseModel):
     notes: list[str]
     novel_share: float | None = None
     classes: dict[str, ClassReport] = Field(default_factory=dict, description="Expected, and `observed`: the truth.")
+    micro: Figures | None = None
+    observed_micro: Figures | None = None
+    macro_precision: Interval | None = None
+    macro_recall: Interval | None = None
     macro_f1: Interval | None = None
     observed_macro_f1: Interval | None = None
 
@@ -57,6 +62,7 @@ class Slice(BaseModel):
 
 class Backtest(BaseModel):
     profile: str
+    metric: Metric = Field("accuracy", description="What the fields that are named for accuracy measure.")
     validation_accuracy: float
     no_drop_rmse: float = Field(description="The baseline: predicting validation accuracy everywhere.")
     noise_rmse: float = Field(description="The ceiling: what sampling alone leaves to a calibrated headline.")

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lingdrift.errors import InputError
-from lingdrift.evaluate.versions import UNNAMED, Answer, Comparison, backing_in, compare
+from lingdrift.evaluate.answers import Answer
+from lingdrift.evaluate.versions import UNNAMED, Comparison, backing_in, compare
 from lingdrift.examples.example import ALL
 from lingdrift.labels.truth import Truth
 from lingdrift.monitor.details import read_details
 from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.policy import LARGEST_COUNT_WINDOW
+from lingdrift.monitor.versions import Versions
 from lingdrift.monitor.windows import moment, start_of
 from lingdrift.store.interface import Store
 from lingdrift.store.records import STEP, Record, Records, order_at, order_of
@@ -22,6 +24,7 @@ class Kept:
     def __init__(self, monitor: Monitor, store: Store, window: str | None, segment: str, now: float) -> None:
         monitor.status(segment)  # it refuses an unknown segment, and upgrades an older state
         self._monitor, self._records = monitor, Records(store.monitor(monitor.profile.name))
+        self._versions = Versions(self._records.state, monitor.profile)
         self._segments, self._since = self._records.all_segments() if segment == ALL else [segment], 0
         if window is None:
             return
@@ -34,10 +37,12 @@ class Kept:
 
     def compare(self, baseline: str | None, candidate: str | None, count: int) -> Comparison:
         newest = self._records.newest(self._segments, LARGEST_COUNT_WINDOW, since=self._since)
+        newest = [record for record in newest if self._versions.same_task(record.version)]
         by_order = {record.order: record for record in newest}
         return compare(
             filter(None, map(self._answer, newest)),
             self._monitor.profile.manifest.classes,
+            metric=self._monitor.profile.task.metric,
             baseline=baseline,
             candidate=candidate,
             count=count,
@@ -48,6 +53,7 @@ class Kept:
         """Newest first, and each id once."""
         found = (record for ids in self._records.state.labelled_ids() for record in self._records.find(ids))
         wanted = (record for record in found if record.order >= self._since and record.segment in self._segments)
+        wanted = (record for record in wanted if self._versions.same_task(record.version))
         newest = {record.id: record for record in sorted(wanted, key=lambda record: record.order)}
         records = sorted(newest.values(), key=lambda record: -record.order)
         texts = self._texts(records)

@@ -8,6 +8,7 @@ import numpy as np
 from lingdrift.annotate.annotation import Bools, Floats
 from lingdrift.evaluate.findings import Slice
 from lingdrift.evaluate.trial import HEADLINE, Trial
+from lingdrift.examples.targets import Target, classes_in
 
 _PERCENTILES = (0, 25, 50, 75, 95, 100)
 
@@ -16,12 +17,14 @@ def error_analysis(trials: Sequence[Trial], lengths: Floats) -> dict[str, list[S
     gauge = trials[0].gauge
     correct = np.concatenate([trial.rows.correct for trial in trials])
     p = np.concatenate([trial.p[HEADLINE] for trial in trials])
-    labels = np.concatenate([trial.rows.labels for trial in trials])
-    predicted = np.concatenate([trial.rows.evidence.predicted for trial in trials])
+    weights = np.concatenate([trial.rows.weights for trial in trials])
+    predicted, labels = zip(
+        *(trial.rows.answers(row) for trial in trials for row in range(len(trial.rows))), strict=True
+    )
     edges = np.unique([0, *np.quantile(lengths, [0.25, 0.5, 0.75]).astype(int) + 1, int(lengths.max()) + 1])
     groups: dict[str, dict[str, Bools]] = {
-        "true class": {name: labels == index for index, name in enumerate(gauge.classes)},
-        "predicted class": {name: predicted == index for index, name in enumerate(gauge.classes)},
+        "true class": _holding(labels, gauge.classes),
+        "predicted class": _holding(predicted, gauge.classes),
         "length": {f"{a} to {b - 1} words": (lengths >= a) & (lengths < b) for a, b in pairwise(edges)},
     }
     for name, spread in gauge.normal.drift.items():
@@ -31,11 +34,21 @@ def error_analysis(trials: Sequence[Trial], lengths: Floats) -> dict[str, list[S
             f"percentile {a} to {b}": (quarter == index) & ~np.isnan(scores)
             for index, (a, b) in enumerate(pairwise(_PERCENTILES))
         } | {"undefined": np.isnan(scores)}
+
+    def sliced(name: str, rows: Bools) -> Slice:
+        accuracy, mean_p = (np.average(each[rows], weights=weights[rows]) for each in (correct, p))
+        return Slice(name=name, examples=rows.sum(), accuracy=accuracy, mean_p_correct=mean_p)
+
     return {
-        title: [
-            Slice(name=name, examples=rows.sum(), accuracy=correct[rows].mean(), mean_p_correct=p[rows].mean())
-            for name, rows in masks.items()
-            if rows.any()
-        ]
+        title: [sliced(name, rows) for name, rows in masks.items() if weights[rows].any()]
         for title, masks in groups.items()
     }
+
+
+def _holding(targets: Sequence[Target | None], classes: Sequence[str]) -> dict[str, Bools]:
+    """For each class, which of the targets are of it, or have an item of it."""
+    masks = {name: np.zeros(len(targets), bool) for name in classes}
+    for row, target in enumerate(targets):
+        for name in masks.keys() & classes_in(target):
+            masks[name][row] = True
+    return masks

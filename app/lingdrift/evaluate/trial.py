@@ -7,11 +7,12 @@ from scipy import sparse
 
 from lingdrift.annotate.annotation import Floats, Ints
 from lingdrift.estimate.estimators import ESTIMATORS
-from lingdrift.estimate.evidence import NO_CLASS, OTHER_CLASS, Labelled
+from lingdrift.estimate.evidence import Labelled
 from lingdrift.estimate.observed import observed_terms
-from lingdrift.estimate.statistics import OTHER, repeats
+from lingdrift.estimate.statistics import repeats
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.examples.result import Window
+from lingdrift.examples.targets import Grade
 from lingdrift.stats.intervals import clip
 from lingdrift.stats.sums import Terms, summed
 
@@ -49,12 +50,14 @@ class Trial:
         return self.gauge.window(sums | summed(map(self._observed, chosen.tolist() if labels else ())))
 
     def _observed(self, row: int) -> Terms:
-        classes, rows = self.gauge.classes, self.rows
-        prediction, label = (
-            None if index == NO_CLASS else OTHER if index == OTHER_CLASS else classes[index]
-            for index in (rows.evidence.predicted[row], rows.labels[row])
-        )
-        return observed_terms(float(rows.correct[row]), float(self.p[HEADLINE][row]), prediction, label, classes)
+        rows = self.rows
+        graded = Grade(float(rows.correct[row]), float(rows.weights[row]))
+        return observed_terms(graded, float(self.p[HEADLINE][row]), *rows.answers(row), self.gauge.classes)
+
+    def noise(self) -> float:
+        """The standard error that sampling leaves to a calibrated headline."""
+        rows, misses = self.rows, self.p[HEADLINE] - self.rows.correct
+        return float(np.linalg.norm(rows.weights * (misses - rows.mean(misses))) / max(rows.weights.sum(), 1.0))
 
     def estimates(self, weights: Floats | Ints) -> dict[str, float]:
         headline = self.gauge.headline(self.sums(weights))

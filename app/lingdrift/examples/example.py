@@ -22,8 +22,9 @@ from pydantic import (
 )
 
 from lingdrift.errors import InputError
-from lingdrift.examples import values
+from lingdrift.examples import answers, values
 from lingdrift.examples.limits import MAX_CLASSES, MAX_EMBEDDING, MAX_ID_CHARS, MAX_NAME_CHARS
+from lingdrift.examples.targets import Grade, Span, Target, grade, items_in, read_target, renamed
 
 ALL = "all"  # the segment that holds every example
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -69,8 +70,6 @@ def _probabilities(value: object) -> dict[str, float]:
     probabilities = {values.class_name(name): values.fraction(p) for name, p in pairs}
     if len(probabilities) < len(pairs):
         raise ValueError("names one class twice")
-    if not any(probabilities.values()) and len(pairs) > 1:
-        raise ValueError("every probability is 0")
     return probabilities
 
 
@@ -96,9 +95,14 @@ Text = Annotated[str, AfterValidator(values.encodable)]
 Id = Annotated[str, BeforeValidator(lambda v: _key(v, MAX_ID_CHARS)), _schema("string", "integer")]
 Name = Annotated[str, BeforeValidator(lambda v: _key(v, MAX_NAME_CHARS))]
 Class = Annotated[str, BeforeValidator(values.class_name), _schema("string", "number", "boolean")]
-Prediction = Annotated[str | None, BeforeValidator(values.prediction), _schema("string", "number", "boolean", "null")]
+_TARGET = ("string", "number", "boolean", "array")
+TrueTarget = Annotated[Target, BeforeValidator(lambda v: read_target(v)), _schema(*_TARGET)]
+Prediction = Annotated[
+    Target | None, BeforeValidator(lambda v: read_target(v, values.prediction)), _schema(*_TARGET, "null")
+]
 Verdict = Annotated[float, BeforeValidator(values.verdict), _schema("boolean", "number", minimum=0, maximum=1)]
 Fraction = Annotated[float, BeforeValidator(values.fraction), _schema("number", minimum=0, maximum=1)]
+Confidence = Annotated[float, BeforeValidator(answers.confidence), _schema("number", minimum=0, maximum=1)]
 Probabilities = Annotated[dict[str, float], BeforeValidator(_probabilities), _schema("object", "array")]
 Moment = Annotated[datetime, BeforeValidator(lambda v: values.moment(v)), _schema("string", "number")]
 Embedding = Annotated[
@@ -115,14 +119,16 @@ class Example(BaseModel):
     text: Text = Field(description="The classifier's input.")
     text_pair: Text | None = Field(None, description="The second text of a pair.")
     id: Id | None = Field(None, description="A repeat counts once, and a late label finds it.")
-    prediction: Prediction = Field(None, description="Derived from `probabilities` or `score` if absent.")
+    prediction: Prediction = Field(
+        None, description="A class, or a list of labels or of spans. Derived from `probabilities` or `score` if absent."
+    )
     probabilities: Probabilities | None = Field(
         None, description="`{class: p}`, or the output of a Hugging Face pipeline or TEI."
     )
-    confidence: Fraction | None = Field(None, description="The chosen class's probability alone.")
+    confidence: Confidence | None = Field(None, description="The chosen class's probability alone.")
     score: Fraction | None = Field(None, description="A two-class model's one score: P(positive class).")
     embedding: Embedding | None = Field(None, description="The monitored model's own pooled vector.")
-    label: Class | None = Field(None, description="The true class. It never influences an estimate.")
+    label: TrueTarget | None = Field(None, description="The true answer. It never influences an estimate.")
     correct: Verdict | None = Field(None, description="In place of `label`: a quality from 0 to 1.")
     profile: Name | None = Field(None, description="Optional while only one profile is served.")
     segment: Annotated[str, BeforeValidator(_segment)] | None = Field(
@@ -145,11 +151,24 @@ class Example(BaseModel):
         return fields
 
     @model_validator(mode="after")
+    def _spans_lie_in_the_text(self) -> Self:
+        for field, target in (("prediction", self.prediction), ("label", self.label)):
+            for item in items_in(target):
+                if isinstance(item, Span) and item.end > len(self.text):
+                    raise ValueError(
+                        f"{field}: a span ends at {item.end}, and the text has {len(self.text)} characters; "
+                        "offsets count Unicode code points"
+                    )
+        return self
+
+    @model_validator(mode="after")
     def _derive_prediction(self) -> Self:
         """A derived value stays out of `model_fields_set`, which is how it is told from one that was sent."""
-        if not (probabilities := self.probabilities):
+        if not (probabilities := self.probabilities) or isinstance(self.prediction, tuple):
             return self
         lone = len(probabilities) == 1
+        if not lone and not any(probabilities.values()):
+            raise ValueError("probabilities: every probability is 0")
         if self.prediction is None:
             top = max(probabilities, key=probabilities.__getitem__)
             if lone and probabilities[top] < 0.5:
@@ -183,6 +202,11 @@ class Example(BaseModel):
         return self.prediction is not None and "prediction" not in self.model_fields_set
 
     @property
+    def grade(self) -> Grade | None:
+        """How right the prediction was, where the example says, and how much that counts."""
+        return grade(self.prediction, self.label, self.correct)
+
+    @property
     def outcome(self) -> float | None:
         """How right the prediction was, where the example says."""
         return outcome(self.prediction, self.label, self.correct)
@@ -203,22 +227,22 @@ class Example(BaseModel):
         update: dict[str, object] = {}
         if classes:
             for field in ("prediction", "label"):
-                if (name := getattr(self, field)) in classes:
-                    update[field] = classes[name]
+                if (target := getattr(self, field)) and (new := renamed(target, classes)) != target:
+                    update[field] = new
             if self.probabilities:
                 merged: dict[str, float] = {}
                 for name, p in self.probabilities.items():
-                    new = classes.get(name, name)
-                    merged[new] = min(1.0, merged.get(new, 0.0) + p)
+                    own = classes.get(name, name)
+                    merged[own] = min(1.0, merged.get(own, 0.0) + p)
                 update["probabilities"] = merged
         if not update:
             return self
-        renamed = self.model_copy(update=update)
-        renamed.model_fields_set.intersection_update(self.model_fields_set)
+        copy = self.model_copy(update=update)
+        copy.model_fields_set.intersection_update(self.model_fields_set)
         sent = self.confidence is not None and "confidence" in self.model_fields_set
-        if renamed.probabilities and renamed.prediction in renamed.probabilities and not sent:
-            renamed._derive("confidence", renamed.probabilities[renamed.prediction])
-        return renamed
+        if not sent and isinstance(chosen := copy.prediction, str) and chosen in (known := copy.probabilities or {}):
+            copy._derive("confidence", known[chosen])
+        return copy
 
 
 class Label(BaseModel):
@@ -227,7 +251,7 @@ class Label(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     id: Id
-    label: Class | None = None
+    label: TrueTarget | None = None
     correct: Verdict | None = None
     random: bool | None = Field(
         None,
@@ -260,10 +284,9 @@ def as_example(value: ExampleLike) -> Example:
         raise InputError(describe(error.errors())) from error
 
 
-def outcome(prediction: str | None, label: str | None, correct: float | None) -> float | None:
-    if correct is not None:
-        return correct
-    return None if label is None or prediction is None else float(label == prediction)
+def outcome(prediction: Target | None, label: Target | None, correct: float | None) -> float | None:
+    graded = grade(prediction, label, correct)
+    return None if graded is None else graded.value
 
 
 def stable_hash(text: str) -> int:

@@ -4,6 +4,7 @@ MAX_ID_CHARS = 256
 MAX_NAME_CHARS = 64  # a profile or a segment
 MAX_CLASS_CHARS = 256
 MAX_CLASSES = 2_000
+MAX_SET_ITEMS = 2_000  # labels or spans in one prediction
 MAX_EMBEDDING = 16_384
 MAX_NESTING = 32
 

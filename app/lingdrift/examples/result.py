@@ -5,14 +5,18 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
 
+from lingdrift.examples.targets import Target
+from lingdrift.examples.task import Metric
+
 
 class Flag(StrEnum):
-    """Besides these, `<dimension>_undefined` marks each score that is null."""
+    """Besides these, `<dimension>_undefined` marks each score that the text left null."""
 
     EMPTY = "empty"
     TRUNCATED = "truncated"
     OUT_OF_RANGE = "out_of_range"
     NON_ENGLISH = "non_english"
+    NO_TAGGER = "no_tagger"
     UNKNOWN_CLASS = "unknown_class"
     OFF_THRESHOLD = "off_threshold"
     EMBEDDING_MISMATCH = "embedding_mismatch"
@@ -39,6 +43,21 @@ class DimensionExplanation(BaseModel):
     contributions: list[Contribution] = Field(description="Largest first.")
 
 
+class ItemBelief(BaseModel):
+    """A label or a span that the model predicted, or that it may have missed."""
+
+    label: str
+    start: int | None = Field(None, description="Of a span, in Unicode code points.")
+    end: int | None = None
+    predicted: bool
+    p: float = Field(description="The chance that it is true.")
+
+    @property
+    def chance_right(self) -> float:
+        """That the model was right to predict it, or to leave it out."""
+        return self.p if self.predicted else 1 - self.p
+
+
 class Result(BaseModel):
     """Higher drift is further from the training text."""
 
@@ -46,12 +65,16 @@ class Result(BaseModel):
     profile: str
     drift: dict[str, float | None]
     percentile: dict[str, float | None] = Field(description="Against held-out in-domain text, from 0 to 1.")
-    p_correct: float | None
+    p_correct: float | None = Field(description="For a set of labels or spans, its expected F1.")
     estimator: str | None = Field(description="Which estimator gave `p_correct`.")
     flags: list[str]
-    prediction: str | None = Field(None, description="As sent, or as the profile's threshold makes it.")
-    likely_class: str | None = Field(None, description="The most probable true class, of those that are known.")
+    prediction: Target | None = Field(None, description="As sent, or as the profile's threshold makes it.")
+    likely_class: str | None = Field(
+        None, description="The most probable true class that is known. For a set, that of the likeliest missed item."
+    )
     novelty: float | None = Field(None, description="The share of in-domain text that is more like training than this.")
+    language: str | None = Field(None, description="An ISO 639 code; `und` if it cannot be told.")
+    items: list[ItemBelief] | None = Field(None, description="For a set: those predicted, and the likely misses.")
     baselines: dict[str, float | None] | None = None
     explanation: dict[str, DimensionExplanation] | None = None
 
@@ -59,7 +82,7 @@ class Result(BaseModel):
     def _only_what_was_asked(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
         # A return annotation would replace this model in the OpenAPI document.
         fields: dict[str, Any] = serialize(self)
-        return {k: v for k, v in fields.items() if v is not None or k not in ("baselines", "explanation")}
+        return {k: v for k, v in fields.items() if v is not None or k not in ("items", "baselines", "explanation")}
 
 
 class Interval(BaseModel):
@@ -68,17 +91,21 @@ class Interval(BaseModel):
     upper: float
 
 
-class ClassFigures(BaseModel):
+class Figures(BaseModel):
     """Each figure has its 90% interval, and is null where nothing is known of it."""
 
-    predicted: int = Field(description="Examples that the model put in this class.")
     precision: Interval | None = None
     recall: Interval | None = None
     f1: Interval | None = None
+
+
+class ClassFigures(Figures):
+    predicted: int = Field(description="Examples, or spans, that the model put in this class.")
+    missed: float | None = Field(None, description="Examples, or spans, of this class that it did not.")
     confused_with: dict[str, float] = Field(
         default_factory=dict,
         description="The commonest other true classes among its predictions, with their shares, largest first. "
-        "`(other)` is none of the known classes.",
+        "`(other)` is none of the known classes, and `(none)` is no true label or span at all.",
     )
 
 
@@ -92,6 +119,7 @@ class Window(BaseModel):
     """A set of examples. `lower` and `upper` are a 90% band for its true accuracy."""
 
     examples: int
+    metric: Metric = Field("accuracy", description="What the fields that are named for accuracy measure.")
     expected_accuracy: float | None = None
     lower: float | None = None
     upper: float | None = None
@@ -107,9 +135,15 @@ class Window(BaseModel):
         None, description="More random labels that would probably settle the side of the threshold; 0 if settled."
     )
     novel_share: float | None = Field(None, description="The share, beyond the usual, that is unlike training.")
+    invalid_share: float | None = Field(None, description="The share of the predictions that name no known class.")
     classes: dict[str, ClassReport] = Field(default_factory=dict, description="The most often predicted first.")
+    micro: Figures | None = Field(None, description="Expected, over all labels or spans. Null for one class a text.")
+    observed_micro: Figures | None = None
+    macro_precision: Interval | None = None
+    macro_recall: Interval | None = None
     macro_f1: Interval | None = Field(None, description="Over the classes of which five examples are expected.")
     observed_macro_f1: Interval | None = Field(None, description="Over the classes that have five labels.")
     model_suspect: bool = Field(False, description="The predictions look like those of a broken model.")
     flags: dict[str, float] = Field(default_factory=dict, description="The share of examples with each flag.")
+    languages: dict[str, float] = Field(default_factory=dict, description="Their shares, largest first.")
     notes: list[str] = Field(default_factory=list, description="Reasons to read this window with care.")

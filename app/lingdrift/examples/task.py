@@ -1,12 +1,20 @@
-"""What the monitored model decides between, and how its output becomes a decision."""
+"""What the monitored model decides between, how its output becomes a decision, and what its score is called.
+
+`Task` is a classifier that picks one class. `set_tasks.py` has the kinds whose answer is a set.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Literal, Self
 
 from lingdrift.errors import InputError
-from lingdrift.examples.example import Example
+from lingdrift.examples import answers, values
+from lingdrift.examples.example import Example, as_example
+from lingdrift.examples.targets import Span, Target
+
+TaskKind = Literal["single_label", "multi_label", "spans"]
+Metric = Literal["accuracy", "micro F1", "entity F1"]
 
 _NUMBERED = ("0", "1")
 # Pairs of names that say which class is the positive one: the second.
@@ -23,10 +31,16 @@ _SELF_EVIDENT = (
 
 @dataclass(frozen=True)
 class Task:
+    kind: ClassVar[TaskKind] = "single_label"
+    metric: ClassVar[Metric] = "accuracy"  # what the weighted mean of its grades is called
+    of_sets: ClassVar[bool] = False  # an answer is any number of items, and not one class
+    has_offsets: ClassVar[bool] = False  # an item points into the text, so it holds for that exact text alone
+
     classes: tuple[str, ...] = ()
     positive_class: str | None = None
-    threshold: float | None = None  # on the positive class's probability
+    threshold: float | None = None  # on the positive class's probability, or on that of each label
     class_map: Mapping[str, str] = field(default_factory=dict)  # other names for classes -> their names
+    thresholds: Mapping[str, float] = field(default_factory=dict)  # for the labels that have one of their own
 
     def among(self, classes: Iterable[str]) -> Self:
         return replace(self, classes=tuple(classes))
@@ -36,12 +50,18 @@ class Task:
 
     def check(self) -> None:
         """That the positive class and the threshold make sense for these classes."""
-        if self.positive_class and len(self.classes) > 1 and self.positive_class not in self.classes:
-            raise InputError(f"--positive-class {self.positive_class} is none of the classes ({listed(self.classes)}).")
+        self._check_positive_class()
+        if self.thresholds:
+            raise InputError("--label-threshold is for --task multi-label. Two classes take --decision-threshold.")
         if self.threshold is not None:
             if not 0 < self.threshold < 1:
                 raise InputError("--decision-threshold takes a probability between 0 and 1, such as 0.12.")
             self._sides("--decision-threshold")
+
+    @property
+    def thresholded(self) -> bool:
+        """Whether the user has said how probabilities become a prediction."""
+        return self.threshold is not None
 
     @cached_property
     def sides(self) -> tuple[str, str] | None:
@@ -57,7 +77,10 @@ class Task:
 
         A prediction that was sent stands, since it is what the model's users got.
         """
-        example = example.renamed(self.class_map)
+        given = {"prediction": example.prediction, "label": example.label}
+        if ones := {name: _one(target) for name, target in given.items() if isinstance(target, tuple)}:
+            example = as_example(example.model_dump(exclude_defaults=True) | ones)
+        example = self._answered(example.renamed(self.class_map))
         probabilities = self._probabilities(example)
         if probabilities is None or (probabilities is example.probabilities and self.threshold is None):
             return example
@@ -65,12 +88,33 @@ class Task:
         if prediction is None or example.prediction_derived:
             prediction = self.choice(probabilities)
         update: dict[str, object] = {"probabilities": probabilities, "prediction": prediction}
-        if prediction in probabilities:
+        if isinstance(prediction, str) and prediction in probabilities:
             update["confidence"] = probabilities[prediction]
         return example.model_copy(update=update)
 
-    def choice(self, probabilities: Mapping[str, float]) -> str:
-        """The class that these probabilities stand for."""
+    def truth(self, target: Target | None) -> Target | None:
+        """A label in this task's shape and under its names."""
+        name = _one(target)
+        return None if name is None else self.class_map.get(name, name)
+
+    def verdict(self, label: Target | None, correct: float | None) -> float | None:
+        """`correct`, where it can be used. A set with one wrong item is not correct, but its F1 is not 0."""
+        if not self.of_sets:
+            return correct
+        if correct is not None and label is None:
+            raise InputError(
+                f"`correct` does not say which items are right or missing, so it cannot give {self.metric}. "
+                "Give the true labels or spans in `label`."
+            )
+        return None
+
+    def spelt(self, name: str | None) -> str | None:
+        """A class that a user asks for, as in `PER`, in the profile's spelling."""
+        name = values.prediction(name)
+        return None if name is None else self.class_map.get(name, name)
+
+    def choice(self, probabilities: Mapping[str, float]) -> Target:
+        """The prediction that these probabilities stand for."""
         if self.threshold is not None and self.sides and self.sides[1] in probabilities:
             return self.sides[probabilities[self.sides[1]] >= self.threshold]
         return max(probabilities, key=probabilities.__getitem__)
@@ -78,9 +122,29 @@ class Task:
     def overruled(self, example: Example) -> bool:
         """Whether a decided example's prediction is not the one that its probabilities stand for."""
         p, prediction = example.probabilities, example.prediction
-        if not p or prediction not in p or (choice := self.choice(p)) == prediction:
+        if not p or not isinstance(prediction, str) or prediction not in p or self.choice(p) == prediction:
             return False
-        return self.threshold is not None or p[choice] != p[prediction]
+        return self.threshold is not None or max(p.values()) != p[prediction]
+
+    def _answered(self, example: Example) -> Example:
+        """With the class that an answer such as `**Positive**` stands for. Any other answer stays, and is invalid."""
+        answer, probabilities = example.prediction, example.probabilities or {}
+        if not isinstance(answer, str) or answer in self.classes or answer in probabilities:
+            return example
+        if (name := self._by_bare_name.get(answers.bare(answer))) is None:
+            return example
+        update: dict[str, object] = {"prediction": name}
+        if name in probabilities and (example.confidence is None or "confidence" not in example.model_fields_set):
+            update["confidence"] = probabilities[name]
+        return example.model_copy(update=update)
+
+    @cached_property
+    def _by_bare_name(self) -> dict[str, str]:
+        return answers.by_bare_name(({name: name for name in self.classes} | dict(self.class_map)).items())
+
+    def _check_positive_class(self) -> None:
+        if self.positive_class and len(self.classes) > 1 and self.positive_class not in self.classes:
+            raise InputError(f"--positive-class {self.positive_class} is none of the classes ({listed(self.classes)}).")
 
     def _probabilities(self, example: Example) -> dict[str, float] | None:
         given = example.probabilities
@@ -111,6 +175,18 @@ class Task:
                 "Pass --positive-class to `lingdrift build` or `lingdrift calibrate`."
             )
         return self.sides
+
+
+def _one(target: Target | None) -> str | None:
+    if not isinstance(target, tuple):
+        return target
+    if not target:
+        return None
+    if isinstance(first := target[0], Span):
+        raise InputError("Spans were given, but this task's answer is one class. Build with --task spans.")
+    if len(target) > 1:
+        raise InputError(f"{len(target)} classes were given for one text. Keep one, or build with --task multi-label.")
+    return first
 
 
 def listed(classes: Iterable[str]) -> str:

@@ -6,8 +6,11 @@ import math
 import re
 import warnings
 from collections.abc import Collection, Mapping
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
+
+from lingdrift.examples.targets import Span
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>", "nat", "-"})
 MISSING_CLASS = MISSING - {"none", "-"}  # both are usual class names
@@ -40,9 +43,7 @@ def absent(value: object, spellings: Collection[str] = MISSING) -> bool:
 def unpacked(value: Any) -> Any:
     """An array as a list, and a string as the list or object that JSON, Python, NumPy or torch printed there."""
     if not isinstance(value, str):
-        if hasattr(value, "model_dump"):  # the reply objects of language models' clients
-            return value.model_dump()
-        return value.tolist() if hasattr(value, "tolist") else value
+        return value if value is None or type(value) in (dict, list, int, float) else _of_object(value)
     text = value.strip()
     if len(text) > _LONGEST:
         return value
@@ -60,6 +61,20 @@ def unpacked(value: Any) -> Any:
             return _literal(ast.parse(text, mode="eval").body)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return value
+
+
+def _of_object(value: Any) -> Any:
+    if hasattr(value, "model_dump"):  # the reply objects of language models' clients
+        return value.model_dump()
+    if isinstance(value, Span):
+        return asdict(value)
+    if hasattr(value, "start_char") and hasattr(value, "label_"):  # spaCy's Span
+        return {"start": value.start_char, "end": value.end_char, "label": value.label_, "text": value.text}
+    if hasattr(value, "ents") and hasattr(value, "cats"):  # spaCy's Doc
+        groups = list(value.spans.values())  # a span categorizer fills one group, and leaves `ents` empty
+        ents = [_of_object(entity) for entity in (groups[0] if len(groups) == 1 and not value.ents else value.ents)]
+        return {"text": value.text, "ents": ents} | ({"cats": dict(value.cats)} if value.cats else {})
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _literal(node: ast.expr | None) -> Any:

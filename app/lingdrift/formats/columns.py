@@ -4,12 +4,13 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from lingdrift.errors import InputError
 from lingdrift.examples.limits import MAX_ID_CHARS, MAX_NAME_CHARS
 from lingdrift.formats.cells import MISSING, MISSING_CLASS, absent, at, number, plain, unpacked
 from lingdrift.formats.outputs import decode
+from lingdrift.formats.spans import refuse_spans
 
 Cells = Mapping[str, Any]
 
@@ -23,6 +24,7 @@ _NAMES = {
         "sequence",
     ),
     "text_pair": ("text_pair", "hypothesis sentence2 sentence_2 text_b text2 question2"),
+    "tokens": (),  # only a task of spans looks for them
     "id": ("id", "example_id request_id event_id uuid"),
     "label": (
         "label",
@@ -55,8 +57,8 @@ _NAMES = {
 FIELDS = tuple(_NAMES)
 _KNOWN = {name for groups in _NAMES.values() for group in groups for name in group.split()} - {"subject", "random"}
 _OF_A_CLASS = r"[\s_.:(\[-](.+?)[)\]]?"
-_PROBABILITY = re.compile("(?:y_pred_proba|probabilities|probability|proba|probs|prob)" + _OF_A_CLASS, re.IGNORECASE)
-_LOGIT = re.compile("logits?" + _OF_A_CLASS, re.IGNORECASE)
+PROBABILITY = re.compile("(?:y_pred_proba|probabilities|probability|proba|probs|prob)" + _OF_A_CLASS, re.IGNORECASE)
+LOGIT = re.compile("logits?" + _OF_A_CLASS, re.IGNORECASE)
 # These name other things too, so they count only where their cells add up to 1.
 _PERHAPS_PROBABILITY = re.compile("(predictions?|predicted|pred|scores?|confidence|p)" + _OF_A_CLASS, re.IGNORECASE)
 _PERHAPS_OUTPUT = re.compile("outputs?|model_output|response|results?|logprobs|prob|proba|probability|score")
@@ -69,10 +71,10 @@ def flag_of(field: str) -> str:
 
 def recognised(cells: Iterable[str], named: Mapping[str, str]) -> int:
     """How many of a row's cells look like column names."""
-    chosen = {plain(name) for name in named.values()}
+    chosen = {plain(each) for name in named.values() for each in (name, *name.split(","))}
     return sum(
         len(cell) < 300
-        and (plain(cell) in _KNOWN or plain(cell) in chosen or bool(_PROBABILITY.fullmatch(cell.strip())))
+        and (plain(cell) in _KNOWN or plain(cell) in chosen or bool(PROBABILITY.fullmatch(cell.strip())))
         for cell in cells
     )
 
@@ -92,17 +94,16 @@ class Columns:
         named: Mapping[str, str],
         ignored: Collection[str] = (),
         sample: Sequence[Cells] = (),
-    ) -> "Columns":
+        **known: Any,
+    ) -> Self:
         """By the names that the user gave, then by the usual names, and then by what the `sample` of rows holds."""
-        columns = cls(unused=list(headers))
+        columns = cls(unused=list(headers), **known)
         headers = list(columns.unused)
         for name, wanted in named.items():
             if name not in ignored:
                 columns._take_named(name, wanted, headers)
         columns._take_class_list(sample)
-        for name in _NAMES:
-            if name not in named and name not in ignored and name != "logits":
-                columns._guess(name)
+        columns._guess_all([name for name in FIELDS if name not in (*named, *ignored, "logits")], sample)
         if "text_pair" not in columns.fields and plain(columns.fields.get("text", "")) == "sentence":
             # GLUE's QNLI: the question comes first and the sentence second.
             for header in columns.unused:
@@ -123,9 +124,20 @@ class Columns:
             self._take(name, max(roots, key=len))
             self.fields[name] = wanted
 
-    def _guess(self, name: str) -> None:
-        for group in _NAMES[name]:
-            if matches := [header for header in self.unused if plain(header) in group.split()]:
+    def _names(self, name: str) -> Sequence[str]:
+        return _NAMES[name]
+
+    def _fits(self, name: str, header: str, sample: Sequence[Cells]) -> bool:
+        """Whether a column that has one of a field's names also holds what that field does."""
+        return True
+
+    def _guess_all(self, wanted: Sequence[str], sample: Sequence[Cells]) -> None:
+        for name in wanted:
+            self._guess(name, sample)
+
+    def _guess(self, name: str, sample: Sequence[Cells]) -> None:
+        for group in self._names(name):
+            if matches := [h for h in self.unused if plain(h) in group.split() and self._fits(name, h, sample)]:
                 self._take(name, _the_only(name, matches))
                 self.guessed.add(name)
                 return
@@ -138,7 +150,7 @@ class Columns:
             for other in lists:
                 pairs = [(unpacked(row.get(header)), unpacked(at(row, other))) for row in sample]
                 pairs = [pair for pair in pairs if not all(map(absent, pair))]
-                if _mostly(_are_parallel(*pair) for pair in pairs):
+                if mostly(_are_parallel(*pair) for pair in pairs):
                     self.class_list = header
                     self.unused.remove(header)
                     return
@@ -147,12 +159,12 @@ class Columns:
         if self._predictions_are_scores(sample):
             scores = self.fields.pop("prediction")
             self.fields.setdefault("probabilities", scores)
-            self._guess("prediction")
-        self._take_by_class("probabilities", {m[1]: m.string for m in self._matching(_PROBABILITY)})
+            self._guess("prediction", sample)
+        self._take_by_class("probabilities", self._group(PROBABILITY))
         if self.by_class or self.fields.keys() & {"probabilities", "confidence", "score", "logits", "output"}:
             return None
-        self._guess("logits")
-        self._take_by_class("logits", {match[1]: match.string for match in self._matching(_LOGIT)})
+        self._guess("logits", sample)
+        self._take_by_class("logits", self._group(LOGIT))
         matches = self._matching(_PERHAPS_PROBABILITY)
         for prefix in dict.fromkeys(match[1] for match in matches):
             group = {match[2]: match.string for match in matches if match[1] == prefix}
@@ -169,6 +181,10 @@ class Columns:
 
     def _matching(self, pattern: re.Pattern[str]) -> list[re.Match[str]]:
         return [match for header in self.unused if (match := pattern.fullmatch(header))]
+
+    def _group(self, pattern: re.Pattern[str]) -> dict[str, str]:
+        """Headers by the class that the pattern finds in them."""
+        return {match[1]: match.string for match in self._matching(pattern)}
 
     def _take_by_class(self, name: str, group: dict[str, str]) -> None:
         if group:
@@ -196,13 +212,13 @@ class Columns:
             value = value.tolist() if hasattr(value, "tolist") else value
             if name in ("text", "text_pair"):
                 if not absent(value, ()):
-                    found[name] = _text(value)
+                    found[name] = self._text(value)
             elif name in ("id", "segment", "profile", "model_version", "subject"):
                 if not absent(value, ("",)) and not (name in self.guessed and _is_prose(name, value)):
                     found[name] = str(value) if name == "model_version" and isinstance(value, float) else value
             elif not absent(value, MISSING_CLASS if name in ("label", "prediction") else MISSING):
                 found[name] = (
-                    _one_label(value) if name == "label" else unpacked(value) if name == "embedding" else value
+                    self._label(value) if name == "label" else unpacked(value) if name == "embedding" else value
                 )
         if found.get("text_pair") == "":
             del found["text_pair"]
@@ -212,6 +228,23 @@ class Columns:
             if given := {each: row[header] for each, header in group.items() if not absent(row[header])}:
                 found.setdefault(name, given)
         return found
+
+    def _text(self, value: object) -> object:
+        if isinstance(value, str):
+            return value.replace("\r\n", "\n").replace("\r", "\n")
+        return str(value) if isinstance(value, int | float) else value  # a spreadsheet types "42" as a number
+
+    def _label(self, value: Any) -> Any:
+        """Labelling tools write a list of the classes that were ticked."""
+        if not isinstance(labels := unpacked(value), list | tuple) or (isinstance(value, str) and value[:1] != "["):
+            return value
+        refuse_spans(labels)
+        if len(labels) > 1:
+            raise InputError(
+                f"{len(labels)} labels for one text; keep one, give a `correct` column in their place, "
+                "or build with --task multi-label"
+            )
+        return labels[0] if labels else None
 
 
 def _the_only(field: str, matches: list[str]) -> str:
@@ -232,11 +265,11 @@ def _are_parallel(names: Any, numbers: Any) -> bool:
 def _add_up_to_one(sample: Sequence[Cells], headers: Iterable[str]) -> bool:
     rows = [[number(row.get(header)) for header in headers] for row in sample]
     sums = [sum(each or 0 for each in row) for row in rows if any(row)]
-    return _mostly(abs(total - 1) <= 0.02 for total in sums)
+    return mostly(abs(total - 1) <= 0.02 for total in sums)
 
 
 def _holds_outputs(sample: Sequence[Cells], header: str) -> bool:
-    return _mostly(_is_output(unpacked(row.get(header))) for row in sample if not absent(row.get(header)))
+    return mostly(_is_output(unpacked(row.get(header))) for row in sample if not absent(row.get(header)))
 
 
 def _is_output(cell: object) -> bool:
@@ -245,7 +278,7 @@ def _is_output(cell: object) -> bool:
     return False
 
 
-def _mostly(verdicts: Iterable[bool]) -> bool:
+def mostly(verdicts: Iterable[bool]) -> bool:
     """One bad cell must be named as a bad row, not change how its whole column is read."""
     return sum(1 if verdict else -1 for verdict in verdicts) > 0
 
@@ -254,18 +287,3 @@ def _is_prose(name: str, value: object) -> bool:
     """A column called `subject` may be an e-mail's, and must not stop the file from being read."""
     longest = {"subject": MAX_ID_CHARS, "model_version": MAX_NAME_CHARS}.get(name)
     return bool(longest and isinstance(value, str) and not (0 < len(value.strip()) <= longest and value.isprintable()))
-
-
-def _text(value: object) -> object:
-    if isinstance(value, str):
-        return value.replace("\r\n", "\n").replace("\r", "\n")
-    return str(value) if isinstance(value, int | float) else value  # a spreadsheet types "42" as a number
-
-
-def _one_label(value: Any) -> Any:
-    """Labelling tools write a list of the classes that were ticked."""
-    if not isinstance(labels := unpacked(value), list | tuple) or (isinstance(value, str) and value[:1] != "["):
-        return value
-    if len(labels) > 1:
-        raise InputError(f"{len(labels)} labels for one text; keep one, or give a `correct` column in their place")
-    return labels[0] if labels else None

@@ -7,9 +7,11 @@ from typing import Any
 
 from lingdrift.errors import InputError
 from lingdrift.formats.cells import absent, at, unpacked
+from lingdrift.formats.rows import ReadOptions
+from lingdrift.formats.spans import are_spans
 
 Cells = Mapping[str, Any]
-_Reader = Callable[[Cells, Mapping[str, str]], Cells]
+_Reader = Callable[[Cells, ReadOptions], Cells]
 OWN_ID = "lingdrift_id"  # an example's id, where a labelling tool has its own `id`
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*(?![+-]\d[\d.]*(?:e-?\d+)?\Z)[=+@-])")  # a number such as -1 is none
 
@@ -23,15 +25,15 @@ def is_record(cells: Cells) -> bool:
     return _reader(cells) is not None
 
 
-def flattened(cells: Cells, named: Mapping[str, str]) -> Cells:
-    """`named` are the columns that the user chose, by field. A path among them still leads into the record."""
+def flattened(cells: Cells, options: ReadOptions) -> Cells:
+    """A path among the columns that the user chose still leads into the record."""
     if (reader := _reader(cells)) is None:
         return cells
     try:
-        row = reader(cells, named)
+        row = reader(cells, options)
     except (TypeError, AttributeError, LookupError) as error:
         raise InputError("this looks like a labelling tool's record, but is not laid out as one") from error
-    found = {path: at(cells, path) for path in named.values() if path not in row}
+    found = {path: at(cells, path) for path in options.columns.values() if path not in row}
     return {**row, **{path: value for path, value in found.items() if value is not None}}
 
 
@@ -52,7 +54,9 @@ def _reader(cells: Cells) -> _Reader | None:
         return _rasa_parse
     if isinstance(cells.get("data"), str) and cells.keys() <= {"id", "data", "label", "Comments"}:
         return _doccano
-    if "likely_class" in cells and "random" in cells:
+    if cells.keys() == {"id", "text", "label", "Comments"}:
+        return _doccano
+    if "likely_class" in cells and ("random" in cells or "p_correct" in cells):
         return _own_export
     return None
 
@@ -63,7 +67,7 @@ def _without(cells: Cells, *keys: str) -> dict[str, Any]:
 
 def _agreed(answers: Iterable[Any]) -> Any:
     """The answer that most annotators gave."""
-    given = [answer[0] if isinstance(answer, list) and len(answer) == 1 else answer for answer in answers]
+    given = [sorted(answer, key=repr) if isinstance(answer, list) else answer for answer in answers]
     ranked = Counter(map(repr, given)).most_common(2)
     if len(ranked) == 2 and ranked[0][1] == ranked[1][1]:
         raise InputError("the annotators disagree, and none of their answers has a majority")
@@ -89,53 +93,78 @@ def _row(inputs: Cells, identifier: Any, named: Mapping[str, str], question: str
     return {"id": identifier, **inputs, **answer}
 
 
-def _label_studio(task: Cells, named: Mapping[str, str]) -> Cells:
-    def choices(entry: Cells) -> dict[str, Any]:
-        results = [result for result in entry.get("result") or () if "choices" in result.get("value", ())]
-        return {result["from_name"]: result["value"]["choices"] for result in results}
+def _label_studio(task: Cells, options: ReadOptions) -> Cells:
+    named, is_set = options.columns, options.kind != "single_label"
+
+    def choices(entry: Cells, scored: bool = False) -> dict[str, Any]:
+        found: dict[str, list[Any]] = {}
+        for result in entry.get("result") or ():
+            value = result.get("value", {})
+            if options.kind != "spans" and "choices" in value:
+                found[result["from_name"]] = value["choices"]
+            elif options.kind == "spans" and "labels" in value:
+                span = {"start": value["start"], "end": value["end"], "text": value.get("text")}
+                span["score"] = result.get("score", value.get("score")) if scored else None
+                found.setdefault(result["from_name"], []).extend(span | {"label": each} for each in value["labels"])
+        return found
 
     done = [entry for entry in task.get("annotations") or () if not entry.get("was_cancelled")]
     answers = [choices(entry) for entry in [entry for entry in done if entry.get("ground_truth")] or done]
     made = [entry for entry in task.get("predictions") or () if isinstance(entry, Mapping)]  # or only their ids
     question = _question((name for each in (*answers, *map(choices, made)) for name in each), named)
-    label = _agreed(answer[question] for answer in answers if question in answer)
+    # An annotation that was submitted with nothing marked has no result: for a set, that is an answer.
+    label = _agreed(answer.get(question or "", []) for answer in answers if is_set or question in answer)
     row = _row(_with_own_id(task["data"]), task.get("id"), named, question, label)
-    if (made := [entry for entry in made if question in choices(entry)]) and "prediction" not in named:
+    if (made := [entry for entry in made if is_set or question in choices(entry)]) and "prediction" not in named:
         if len({entry.get("model_version") for entry in made}) > 1:
             path = "predictions.0.result.0.value.choices"
             raise InputError(f"several models have made predictions; name one with --prediction-column {path}")
-        row |= {"prediction": choices(made[-1])[question or ""], "confidence": made[-1].get("score") or None}
+        row["prediction"] = choices(made[-1], scored=True).get(question or "", [])
+        row["confidence"] = None if is_set else made[-1].get("score") or None
     return row
 
 
-def _label_studio_table(cells: Cells, named: Mapping[str, str]) -> Cells:
+def _label_studio_table(cells: Cells, options: ReadOptions) -> Cells:
     row = _without(_with_own_id(cells), "created_at")  # when it was labelled, not when it happened
-    return _without(row, "choice") | {"label": row["choice"]} if "choice" in row and "label" not in row else row
+    if "choice" in row and "label" not in row:
+        row = _without(row, "choice") | {"label": row["choice"]}
+    column = options.columns.get("label", "label")
+    # Where an annotation marks nothing, the CSV has a blank and JSON-MIN has no key. A choice under another name
+    # looks like any other string, so a missing key tells only if the user has named it or no cell has spans.
+    unmarked = "label" in options.columns or (options.kind == "spans" and not any(map(are_spans, row.values())))
+    blank = absent(row[column], ("",)) if column in row else unmarked
+    if options.kind != "single_label" and not absent(row["annotation_id"]) and blank:
+        row[column] = []
+    return row
 
 
 def _with_own_id(cells: Cells) -> Cells:
     return _without(cells, OWN_ID) | {"id": cells[OWN_ID]} if OWN_ID in cells else cells
 
 
-def _own_export(cells: Cells, named: Mapping[str, str]) -> Cells:
+def _own_export(cells: Cells, options: ReadOptions) -> Cells:
     """Undo `guarded`. JSON Lines and Parquet have no guards, but a workbook may have been saved from the CSV."""
-    typed = not isinstance(cells["random"], str)
+    typed = not isinstance(cells.get("random", cells.get("p_correct")), str)
     return {
         name: cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell) else cell
         for name, cell in cells.items()
     } | {name: cells[name] for name in ("text", "text_pair") if typed and name in cells}
 
 
-def _argilla(record: Cells, named: Mapping[str, str]) -> Cells:
+def _argilla(record: Cells, options: ReadOptions) -> Cells:
+    named = options.columns
     responses, suggestions = record.get("responses") or {}, record.get("suggestions") or {}
     question = _question((name for name, each in (*responses.items(), *suggestions.items()) if each), named)
     given = [r["value"] for r in responses.get(question) or () if r.get("status") not in ("discarded", "draft")]
     suggestion = suggestions.get(question) or {}
     row = _row(record["fields"], record.get("id"), named, question, _agreed(given))
-    return row | {"prediction": suggestion.get("value"), "confidence": suggestion.get("score")}
+    score = unpacked(suggestion.get("score"))
+    if options.kind == "single_label":
+        return row | {"prediction": suggestion.get("value"), "confidence": score}
+    return row | {"prediction": suggestion.get("value"), "probabilities": score if isinstance(score, list) else None}
 
 
-def _argilla_table(cells: Cells, named: Mapping[str, str]) -> Cells:
+def _argilla_table(cells: Cells, options: ReadOptions) -> Cells:
     questions = {key.rpartition(".")[0] for key in cells if key.endswith((".responses", ".suggestion"))}
     responses, suggestions = {}, {}
     for name in sorted(questions):
@@ -147,26 +176,35 @@ def _argilla_table(cells: Cells, named: Mapping[str, str]) -> Cells:
     own = ("id", "status", "_server_id", "inserted_at", "updated_at")
     fields = {key: value for key, value in _without(cells, *own).items() if key.partition(".")[0] not in questions}
     return _argilla(
-        {"id": cells.get("id"), "fields": fields, "responses": responses, "suggestions": suggestions}, named
+        {"id": cells.get("id"), "fields": fields, "responses": responses, "suggestions": suggestions}, options
     )
 
 
-def _argilla_1(record: Cells, named: Mapping[str, str]) -> Cells:
+def _argilla_1(record: Cells, options: ReadOptions) -> Cells:
     inputs = {"text": record["text"]} if not absent(record.get("text"), ("",)) else unpacked(record["inputs"])
     label = None if record.get("status") == "Discarded" else record["annotation"]
     more = {"prediction": record.get("prediction"), "timestamp": record.get("event_timestamp")}
-    return _row(inputs, record.get("id"), named, None, label) | more
+    return _row(inputs, record.get("id"), options.columns, None, label) | more
 
 
-def _prodigy(task: Cells, named: Mapping[str, str]) -> Cells:
-    label = task.get("accept", task.get("label")) if task["answer"] == "accept" else None
-    return _without(task, "label", "answer") | {"label": label}
+def _prodigy(task: Cells, options: ReadOptions) -> Cells:
+    """Accepting one suggested label or span says nothing of the others, so it gives no set."""
+    if options.kind == "spans":
+        label = None if task.get("_view_id") == "ner" else task.get("spans", [])
+    else:
+        label = task.get("accept", task.get("label") if options.kind == "single_label" else None)
+    return _without(task, "label", "answer", "spans") | {"label": label if task["answer"] == "accept" else None}
 
 
-def _rasa_parse(message: Cells, named: Mapping[str, str]) -> Cells:
+def _rasa_parse(message: Cells, options: ReadOptions) -> Cells:
+    if options.kind == "spans":
+        return _without(message, "intent", "entities") | {"prediction": message.get("entities")}
     ranking = {"probabilities": message["intent_ranking"]} if message.get("intent_ranking") else {}
     return _without(message, "intent") | {"prediction": message["intent"]} | ranking
 
 
-def _doccano(record: Cells, named: Mapping[str, str]) -> Cells:
-    return _without(record, "data") | {"text": record["data"]}
+def _doccano(record: Cells, options: ReadOptions) -> Cells:
+    row = _without(record, "data") | {"text": record.get("data", record.get("text"))}
+    if options.kind == "multi_label" and isinstance(label := row.get("label"), str) and "#" in label:
+        row["label"] = re.split("#(?=[^#])", label)  # as its CSV joins them
+    return row

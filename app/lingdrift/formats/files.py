@@ -13,7 +13,7 @@ from typing import Any
 
 from lingdrift.errors import InputError, TooLargeError
 from lingdrift.examples.limits import MAX_CLASSES, MAX_WORKBOOK_BYTES
-from lingdrift.formats import training_files
+from lingdrift.formats import conll, training_files
 from lingdrift.formats.cells import at
 from lingdrift.formats.decoding import encoding_of, open_bytes, open_text
 from lingdrift.formats.delimited import read_delimited
@@ -21,7 +21,7 @@ from lingdrift.formats.jsonfiles import read_json
 from lingdrift.formats.outputs import FASTTEXT_PREFIX
 from lingdrift.formats.rows import HEADER_WITHIN, ReadOptions, Row, header_score, under_header
 
-SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".txt")
+SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".txt", *conll.SUFFIXES)
 _PARQUET, _ARROW_FILE, _ARROW_STREAM, _ZIP = b"PAR1", b"ARRO", b"\xff\xff\xff\xff", b"PK\x03\x04"
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file; save it as a plain .xlsx or .csv",
@@ -125,6 +125,8 @@ class File:
         looks_like_json = "".join(start[:200].split())[:2] in ('{"', "[{", '["', "[[", "[]")
         if looks_like_json or kind in (".json", ".jsonl", ".ndjson"):
             return read_json(reopen, self._options, json_lines=kind != ".json")
+        if kind in conll.SUFFIXES or (self._options.kind == "spans" and conll.is_conll(start)):
+            return conll.read_conll(reopen, self._options)
         if training_files.is_fasttext(start, tabular=kind in (".csv", ".tsv", ".tab")):
             return training_files.read_fasttext(reopen)
         if kind in (".yml", ".yaml") or re.match(r"version:.*\s+nlu:", start):

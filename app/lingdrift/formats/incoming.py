@@ -1,20 +1,22 @@
 """An example as a program sends it, with its model's output in any shape, and its check against a profile."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, ValidationInfo
 
 from lingdrift.errors import InputError
-from lingdrift.examples.example import Example, ExampleLike, as_example
+from lingdrift.examples.example import Example, ExampleLike, Label, as_example
 from lingdrift.examples.task import Task, listed
 from lingdrift.formats.cells import number, plain, unpacked
-from lingdrift.formats.numbers import Advice, Fields, Meaning
-from lingdrift.formats.outputs import Kind, Output, decode, is_output_key, merged
+from lingdrift.formats.numbers import Advice, Fields, meaning_for
+from lingdrift.formats.outputs import OUTPUT_FIELDS, Output, as_written, decode, is_output_key, merged
+from lingdrift.formats.sets import sets_of
+from lingdrift.formats.spans import refuse_spans
 
-# The fields that hold a model's output, and what each says of the numbers in it.
-OUTPUT_FIELDS: dict[str, Kind | None] = {"probabilities": "probabilities", "logits": "logits", "output": None}
+TaskOf = Callable[[Any], Task]  # from the `profile` that was sent
+_ONE_CLASS = Task()
 _FIELD = Advice("send as `{}`")
 
 
@@ -23,6 +25,14 @@ class ExampleWithOutput(Example):
 
     output: Any = Field(None, description="The model's output as it came, in any usual shape.")
     logits: Any = Field(None, description="Logits by class, or a two-class model's one logit.")
+    tokens: list[str] | None = Field(None, description="For spans that are given as a tag for each token.")
+
+
+class LabelWithText(Label):
+    """The truth about an example, whenever it arrives."""
+
+    text: str | None = Field(None, description="For spans: to check their offsets, or to place tags.")
+    tokens: list[str] | None = Field(None, description="For spans that are given as a tag for each token.")
 
 
 def is_plain(fields: Mapping[str, Any]) -> bool:
@@ -49,6 +59,7 @@ def output_in(fields: Mapping[str, Any]) -> tuple[Output, Fields]:
             try:
                 output = merged(output, decode(value, kind))
             except InputError as error:
+                refuse_spans(value)
                 raise InputError(f"{field}: {error}") from None
     sent = _prediction(rest.pop("prediction", None))
     output = merged(output, sent)
@@ -59,18 +70,20 @@ def _prediction(value: Any) -> Output:
     """A prediction is a class, or a list or an object that holds one. Anything else is a stray answer."""
     if isinstance(unpacked(value), Mapping | list | tuple):
         try:
-            return decode(value)
+            return as_written(decode(value)) if isinstance(value, str) else decode(value)
         except InputError as error:
             if not isinstance(value, str):
+                refuse_spans(value)
                 raise InputError(f"prediction: {error}") from None
     return Output(chosen=value if isinstance(value, str) else unpacked(value))
 
 
-def decoded(fields: Any) -> Any:
+def decoded(fields: Any, task: Task = _ONE_CLASS) -> Any:
     """The fields of an example, with the model's output turned into the fields that `Example` has."""
-    if not isinstance(fields, Mapping) or is_plain(fields):
+    sets = sets_of(task)
+    if not isinstance(fields, Mapping) or (not sets and is_plain(fields)):
         return fields
-    output, rest = output_in(fields)
+    output, rest = sets.output_in(fields) if sets else output_in(fields)
     source = next((field for field in OUTPUT_FIELDS if fields.get(field) is not None), "prediction")
     try:
         if source == "probabilities" and output.lone is not None and fields.get("prediction") is not None:
@@ -78,18 +91,37 @@ def decoded(fields: Any) -> Any:
                 "one number beside a prediction may be that class's probability or the positive class's"
                 + _FIELD.either("confidence", "score")
             )
-        found = Meaning([output], advice=_FIELD).fields(output)
+        found = meaning_for(task.kind)([output], advice=_FIELD).fields(output)
     except ValueError as error:
         raise InputError(f"{source}: {error}") from None
     return found | {field: value for field, value in rest.items() if value is not None or field not in found}
 
 
-SentExample = Annotated[Example, BeforeValidator(decoded, json_schema_input_type=ExampleWithOutput)]
+def _task_of(fields: Any, info: ValidationInfo) -> Task:
+    task_of: TaskOf | None = info.context
+    return task_of(fields.get("profile")) if task_of and isinstance(fields, Mapping) else _ONE_CLASS
 
 
-def read_example(value: ExampleLike) -> Example:
-    """As `as_example`, for fields that may hold a model's output in any shape."""
-    return as_example(decoded(value))
+def _sent_example(fields: Any, info: ValidationInfo) -> Any:
+    return decoded(fields, _task_of(fields, info))
+
+
+def _sent_label(fields: Any, info: ValidationInfo) -> Any:
+    return sets.labelled(fields) if (sets := sets_of(_task_of(fields, info))) else fields
+
+
+# Validate these with a `TaskOf` as the context, since the task decides how an answer is read.
+SentExample = Annotated[Example, BeforeValidator(_sent_example, json_schema_input_type=ExampleWithOutput)]
+SentLabel = Annotated[Label, BeforeValidator(_sent_label, json_schema_input_type=LabelWithText)]
+
+
+def read_example(value: ExampleLike, task: Task = _ONE_CLASS, fields: Mapping[str, Any] | None = None) -> Example:
+    """As `as_example`, with more `fields`. Either may hold a model's output in any shape."""
+    if not isinstance(value, Mapping):
+        if not fields:
+            return as_example(value)
+        value = as_example(value).model_dump(exclude_defaults=True)
+    return as_example(decoded({**value, **(fields or {})}, task))
 
 
 def require_fit(example: Example, task: Task) -> None:

@@ -8,6 +8,7 @@ from typing import IO, Any
 from lingdrift.errors import InputError, TooLargeError
 from lingdrift.examples.limits import MAX_JSON_CHARS
 from lingdrift.formats import exports
+from lingdrift.formats.cells import at, unpacked
 from lingdrift.formats.decoding import lines
 from lingdrift.formats.rows import ReadOptions, Row, header_score, under_header
 
@@ -38,6 +39,10 @@ def item_row(place: str, item: Any) -> Row:
         return Row(place, {str(key): value for key, value in item.items()})
     if isinstance(item, tuple | list) and len(item) == 2 and all(isinstance(part, str) for part in item):
         return Row(place, {"text": item[0], "text_pair": item[1]})
+    if isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[0], str) and isinstance(item[1], Mapping):
+        return item_row(place, {**item[1], "text": item[0]})  # as spaCy's training examples are written
+    if hasattr(item, "ents") and isinstance(document := unpacked(item), Mapping):  # spaCy's Doc
+        return Row(place, {"text": document["text"], "output": document})
     return Row(place, {}, f"expected a text or an object with one, got {type(item).__name__}")
 
 
@@ -93,6 +98,9 @@ def _documents(text: str, options: ReadOptions) -> Iterator[Row]:
 
 
 def _rows(document: Any, place: str, options: ReadOptions) -> Iterator[Row]:
+    if options.kind == "spans" and any(isinstance(at(document, path), str) for path in ("text", "tokens.0")):
+        yield item_row(place, document)  # its lists are its own tokens, tags and spans
+        return
     if isinstance(document, list):
         if document and isinstance(document[0], list) and header_score(document[0], options) > 1:
             grid = ((f"item {n}", row if isinstance(row, list) else "not a list") for n, row in enumerate(document, 1))

@@ -12,6 +12,7 @@ Answer = tuple[str, float | None]  # the text and its probability
 _Token = tuple[str, float, Mapping[str, float]]  # with its log-probability, and those of its rivals
 _REPLY_KEYS = {"choices", "message", "content", "logprobs", "top_logprobs", "token_logprobs", "generated_text"}
 _TEXTS = ("message.content", "message.refusal", "text", "generated_text", "response")
+_CUT_OFF = ("content_filter", "length")
 _MARKER = re.compile(r"<\|?/?\w+\|?>")  # such as the end of a turn
 _JSON_VALUE = re.compile(r'"(?:label|class|prediction|intent|sentiment|category|answer)"\s*:\s*"?([^",}]+)')
 
@@ -36,6 +37,8 @@ def of_reply(reply: Mapping[str, Any]) -> Answer | None:
         return _answer([(str(t), _log(p), _rivals(at(table, f"top_logprobs.{i}"))) for i, (t, p) in columns])
     if isinstance(top := table.get("top_logprobs"), list | Mapping) and top:
         return _likeliest(_rivals(top[0] if isinstance(top, list) and not are_tokens(top) else top))
+    if text is None and reply.get("finish_reason") in _CUT_OFF:
+        text = ""
     is_reply = isinstance(choice, Mapping) or isinstance(reply.get("message"), Mapping) or "generated_text" in reply
     return (text, None) if is_reply and text is not None else None
 

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from lingdrift.examples.example import Example
 from lingdrift.formats.cells import absent, number, plain
 from lingdrift.formats.columns import Cells, Columns, flag_of
+from lingdrift.formats.conll import is_conll
 from lingdrift.formats.files import File
+from lingdrift.formats.spans import are_spans
 from lingdrift.formats.table import Table
 
 log = logging.getLogger(__name__)
@@ -18,13 +20,23 @@ _SCORES = ("score", "probability", "prob", "proba")
 class Notices:
     def __init__(self) -> None:
         self._predicted = self._has_numbers = False
-        self._unlabelled = 0
+        self._minus_ones = self._without_label = 0
+        self._with_none = self._with_some = False  # whether any label is an empty set, and any is not
+        self._rows = 0
+        self._split = 0  # rows that repeat the text before them with another label
+        self._last: Example | None = None
         self._signs: set[str] = set()  # which of -1 and 0 have been seen, and where
 
     def see(self, example: Example) -> None:
         self._has_numbers |= bool(example.probabilities) or example.score is not None or example.confidence is not None
         self._predicted |= example.prediction is not None or bool(example.probabilities) or example.score is not None
-        self._unlabelled += example.label == "-1"
+        self._without_label += example.label is None
+        self._with_none |= example.label == ()
+        self._with_some |= bool(example.label)
+        last, self._last, self._rows = self._last, example, self._rows + 1
+        if last and isinstance(example.label, tuple) and len(example.label) == 1 and example.label != last.label:
+            self._split += (example.text, example.text_pair) == (last.text, last.text_pair)
+        self._minus_ones += example.label == "-1"
         if example.label in ("0", "1"):
             self._signs.add(f"label {example.label}")
         if example.prediction in ("-1", "0"):
@@ -33,15 +45,34 @@ class Notices:
     def give(self, name: str, table: Table, *, predictions: bool) -> None:
         # A real scheme of -1 and 1 has no class 0, or has -1 among its predictions.
         has_zero = self._signs & {"label 0", "prediction 0"}
-        if self._unlabelled and "prediction -1" not in self._signs and (has_zero or not self._signs):
+        if self._minus_ones and "prediction -1" not in self._signs and (has_zero or not self._signs):
             log.warning(
                 "%s has %d rows with the label -1, which counts as a class. If it means none, pass --unlabelled=-1.",
                 name,
-                self._unlabelled,
+                self._minus_ones,
             )
+        if table.sets and self._without_label and self._with_some and not self._with_none:
+            log.warning(
+                "%s has %d rows with a blank label, which count as unlabelled. If nothing applies to them, "
+                "pass --empty-means-none.",
+                name,
+                self._without_label,
+            )
+        if self._split > self._rows / 20:
+            log.warning(
+                "%s has %d rows that repeat the text before with another label. Each row counts as a whole example, "
+                "so put all of a text's labels in one row.",
+                name,
+                self._split,
+            )
+        columns = next(iter(table.layouts.values()), Columns())
+        only_texts = not (table.sets or self._predicted or "label" in columns.fields)
+        if only_texts and (unread := [h for h in columns.unused if any(are_spans(row.get(h)) for row in table.head)]):
+            log.warning("%s: %r holds spans, which are not read. For a tagger, pass --task spans.", name, unread[0])
+        if only_texts and is_conll("\n".join(str(row.get("text", ""))[:200] for row in table.head)):
+            log.warning("%s looks like CoNLL, but each line is read as a text. For a tagger, pass --task spans.", name)
         if not predictions:
             return
-        columns = next(iter(table.layouts.values()), Columns())
         numeric = [header for header in columns.unused if _holds_fractions(table.head, header)]
         if not self._predicted and (isinstance(table.rows, File) or columns.unused):
             remedy = _remedy(columns, numeric)

@@ -13,10 +13,12 @@ from typing import Any, NamedTuple
 
 from lingdrift.errors import InputError
 from lingdrift.examples import values
+from lingdrift.examples.task import TaskKind
 from lingdrift.formats.outputs import Kind, Output
 
 Fields = dict[str, Any]
 _SLACK = 0.02  # in a sum of probabilities that were rounded, or computed in 16 bits
+_LARGEST_USUAL_LOGIT = 20
 
 
 class Advice(NamedTuple):
@@ -116,7 +118,7 @@ class Meaning:
             raise InputError(f"expected a number from 0 to 1, unless it is a logit{self._advice.either('logits')}")
         if kind == "confidence":
             return {"confidence": lone}
-        score = (1 + math.tanh(lone / 2)) / 2 if logit else min(max(lone, 0.0), 1.0)
+        score = _sigmoid(lone) if logit else min(max(lone, 0.0), 1.0)
         if output.chosen is None or self._told == "score":
             return {"score": score}
         chosen = values.class_name(output.chosen)
@@ -144,6 +146,43 @@ class Meaning:
             "the number beside the class may be that class's probability or the positive class's"
             + self._advice.either("confidence", "score")
         )
+
+
+class IndependentMeaning(Meaning):
+    """A multi-label model has a probability or a logit for each label, whatever those of the others are."""
+
+    _lowest, _highest = math.inf, -math.inf
+
+    def _survey(self, output: Output) -> None:
+        if numbers := list((output.by_class or {}).values()):
+            self._in_range[all(map(_is_probability, numbers))] += 1
+            self._lowest, self._highest = min(self._lowest, *numbers), max(self._highest, *numbers)
+
+    def fields(self, output: Output) -> Fields:
+        found: Fields = {} if output.chosen is None else {"prediction": output.chosen}
+        if not output.by_class:
+            return found
+        probabilities = self._probabilities(output.by_class, self._told or output.kind)
+        none = {} if any(p > 0 for p in probabilities.values()) else {"prediction": ()}
+        return none | found | {"probabilities": probabilities}
+
+    def _probabilities(self, by_class: Mapping[Any, float], kind: Kind | None) -> Mapping[Any, float]:
+        advice = self._advice.either("logits")
+        if kind == "logits" or (self.logits and kind is None):
+            if kind is None and self._lowest >= 0 and self._highest > _LARGEST_USUAL_LOGIT:
+                raise InputError(f"the numbers look like percentages; divide them by 100{advice}")
+            return {name: _sigmoid(logit) for name, logit in by_class.items()}
+        if not all(map(_is_probability, by_class.values())):
+            raise InputError(f"expected numbers from 0 to 1, unless they are logits{advice}")
+        return by_class
+
+
+def meaning_for(kind: TaskKind) -> type[Meaning]:
+    return IndependentMeaning if kind == "multi_label" else Meaning
+
+
+def _sigmoid(logit: float) -> float:
+    return (1 + math.tanh(logit / 2)) / 2
 
 
 def _is_probability(number: float) -> bool:

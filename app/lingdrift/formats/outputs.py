@@ -11,12 +11,15 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from lingdrift.errors import InputError
+from lingdrift.examples import answers
 from lingdrift.examples.limits import MAX_CLASSES, MAX_NESTING
 from lingdrift.formats import logprobs
 from lingdrift.formats.cells import absent, number, plain, unpacked
 
 Kind = Literal["probabilities", "logits", "score", "confidence"]
 FASTTEXT_PREFIX = "__label__"
+# The fields that hold a model's output, and what each says of the numbers in it.
+OUTPUT_FIELDS: dict[str, Kind | None] = {"probabilities": "probabilities", "logits": "logits", "output": None}
 
 # The keys of an output object, from the surest down.
 _SURELY_CHOSEN = ("prediction", "predicted_label", "predicted_class", "pred_label", "y_pred", "pred", "label")
@@ -33,8 +36,8 @@ _NUMBERS: dict[str, Kind | None] = {
     "score": None,
 }
 _CONFIDENCE = ("confidence", "conf", "confidence_score")
-_ENVELOPES = ("outputs", "output", "result", "results", "response", "data", "body", "generated_text")
-_WRAPPERS = ("predictions", *_ENVELOPES, "classes", "labels")
+ENVELOPES = ("outputs", "output", "result", "results", "response", "data", "body", "generated_text")
+_WRAPPERS = ("predictions", *ENVELOPES, "classes", "labels")
 _OWN_KEYS = {*_CHOSEN, *_CLASSES, *_NUMBERS, *_CONFIDENCE, *_WRAPPERS}
 _LINE = re.compile(r"[^,\n]{1,256}, ?[-+.\d][^\n]*")  # as in `positive,0.93`
 _WHOLE = re.compile(r"\s*[+-]?\d{1,18}\s*")
@@ -85,7 +88,7 @@ def decode_line(cells: Sequence[str], kind: Kind | None = None) -> Output:
 
 def is_output_key(name: str) -> bool:
     """Whether a key, in its plain spelling, says what part of an output it holds."""
-    return name in _OWN_KEYS and name not in _ENVELOPES
+    return name in _OWN_KEYS and name not in ENVELOPES
 
 
 def _is_number(value: object) -> bool:
@@ -171,11 +174,19 @@ def _answer(found: tuple[str, float | None], depth: int) -> Output:
     except InputError:
         inner = Output()
     if inner.chosen is None and inner.by_class is None:
-        inner = Output(chosen=text)
+        inner = Output(chosen=text if text.strip() else answers.NO_ANSWER)
     if confidence is None:
-        return inner
+        return as_written(inner)
     stated = inner.by_class or {}  # the tokens' probabilities are surer than any that the model wrote out
     return Output(max(stated, key=stated.__getitem__) if inner.chosen is None else inner.chosen, confidence=confidence)
+
+
+def as_written(output: Output) -> Output:
+    """A confidence that a language model wrote badly is left out, for refusing the example would hide its answer."""
+    try:
+        return replace(output, confidence=answers.confidence(output.confidence))
+    except ValueError:
+        return replace(output, confidence=None)
 
 
 def _object(item: Mapping[Any, Any], kind: Kind | None, depth: int) -> Output:

@@ -5,16 +5,19 @@ from contextlib import suppress
 from typing import Any
 
 from lingdrift.errors import InputError
+from lingdrift.examples.task import TaskKind
 from lingdrift.formats.cells import at, plain, unpacked
 from lingdrift.formats.columns import Columns
 from lingdrift.formats.numbers import Fields
 from lingdrift.formats.outputs import Output, decode, is_output_key, merged
+from lingdrift.formats.set_columns import SpanColumns
 from lingdrift.formats.tensors import are_tensors, flat
 
-Answer = tuple[Output, Fields]  # an instance's output, and other fields that came with it
+# An instance's output, and other fields that came with it. A set of labels or spans is among those, as `output`.
+Answer = tuple[Output, Fields]
 
 
-def inputs(body: Any, path: str | None = None) -> list[Fields]:
+def inputs(body: Any, path: str | None = None, kind: TaskKind = "single_label") -> list[Fields]:
     """The `text` and `text_pair` of each instance in a request. `path` leads to the texts, in it or in each."""
     if path and (texts := at(body, path)) is not None:
         body, path = texts, None
@@ -23,14 +26,17 @@ def inputs(body: Any, path: str | None = None) -> list[Fields]:
         if are_tensors(inner):
             return _input_tensors(inner, path)
         body = inner
-    return [_instance(at(item, path) if path else item) for item in (body if isinstance(body, list) else [body])]
+    columns = SpanColumns if kind == "spans" else Columns
+    items = body if isinstance(body, list) else [body]
+    return [_instance(at(item, path) if path else item, columns) for item in items]
 
 
-def paired(texts: list[Fields], response: Any, path: str | None = None) -> tuple[list[Fields], list[Answer]]:
+def paired(texts: list[Fields], response: Any, path: str | None, kind: TaskKind) -> tuple[list[Fields], list[Answer]]:
     """A request's instances with the response's answer for each."""
-    if len(texts) == 2 and not any("text_pair" in each for each in texts) and _is_one_ranking(response):
+    may_be_a_pair = kind != "spans" and len(texts) == 2 and not any("text_pair" in each for each in texts)
+    if may_be_a_pair and _is_one_ranking(response):
         texts = [{"text": texts[0]["text"], "text_pair": texts[1]["text"]}]  # TEI's {"inputs": ["a", "b"]}
-    return texts, outputs(response, len(texts), path)
+    return texts, outputs(response, len(texts), path, sets=kind != "single_label")
 
 
 def _is_one_ranking(response: Any) -> bool:
@@ -42,7 +48,7 @@ def _is_one_ranking(response: Any) -> bool:
     return False
 
 
-def outputs(body: Any, count: int, path: str | None = None) -> list[Answer]:
+def outputs(body: Any, count: int, path: str | None = None, *, sets: bool = False) -> list[Answer]:
     """The answers for a response's `count` instances. `path` leads to the output, in the body or in each."""
     if path and (part := at(body, path)) is not None:
         body, path = part, None
@@ -50,16 +56,16 @@ def outputs(body: Any, count: int, path: str | None = None) -> list[Answer]:
     if isinstance(body, Mapping):
         wrapper = next((key for key in ("predictions", "outputs") if key in body), None)
         if wrapper and are_tensors(body[wrapper]):
-            return _output_tensors(body[wrapper], count, path)
+            return _output_tensors(body[wrapper], count, path, sets)
         if wrapper and not any(is_output_key(plain(key)) for key in body if key != wrapper):
             body = body[wrapper]
     if isinstance(body, Mapping) and count > 1:
         body = _rows(body, count)
-    if not isinstance(body, list) or (count == 1 and len(body) > 1):
+    if not isinstance(body, list) or (count == 1 and (len(body) > 1 or (sets and not body))):
         body = [body]
     if len(body) != count:
         raise InputError(f"the request has {count} instances but the response has {len(body)}")
-    return [(_decoded(item, path), {}) for item in body]
+    return [(Output(), {"output": _part(item, path)}) if sets else (_decoded(item, path), {}) for item in body]
 
 
 def _rows(columns: Mapping[str, Any], count: int) -> list[Fields]:
@@ -73,14 +79,16 @@ def _rows(columns: Mapping[str, Any], count: int) -> list[Fields]:
 
 
 def _decoded(item: Any, path: str | None) -> Output:
-    if isinstance(item, Output):
-        return item
+    return item if isinstance(item, Output) else decode(_part(item, path))
+
+
+def _part(item: Any, path: str | None) -> Any:
     if path and (item := at(item, path)) is None:
         raise InputError(f"the response has nothing at {path!r}")
-    return decode(item)
+    return item
 
 
-def _instance(item: Any) -> Fields:
+def _instance(item: Any, columns: type[Columns] = Columns) -> Fields:
     if isinstance(item, str):
         return {"text": item}
     if isinstance(item, list) and 1 <= len(item) <= 2 and all(isinstance(part, str) for part in item):
@@ -89,11 +97,11 @@ def _instance(item: Any) -> Fields:
         if isinstance(turns := item.get("messages"), list):  # a chat: what the user said last
             said = [at(turn, "content") for turn in turns if at(turn, "role") == "user"]
             return _instance(said and (at(said[-1], "0.text") or said[-1]))
-        found = Columns.find(item, {}).extract(item)
+        found = columns.find(item, {}).extract(item)
         if isinstance(found.get("text"), str):
             return {field: found[field] for field in ("text", "text_pair") if field in found}
         if (inner := found.get("text", item.get("data"))) is not None:  # TorchServe wraps it
-            return _instance(inner)
+            return _instance(inner, columns)
     raise InputError("an instance is not a text, a pair of texts or an object with a `text`; give the path to the text")
 
 
@@ -113,13 +121,13 @@ def _input_tensors(tensors: list[Fields], name: str | None) -> list[Fields]:
     return [_instance(list(parts)) for parts in zip(*columns, strict=True)]
 
 
-def _output_tensors(tensors: list[Fields], count: int, path: str | None) -> list[Answer]:
+def _output_tensors(tensors: list[Fields], count: int, path: str | None, sets: bool) -> list[Answer]:
     if chosen := [tensor for tensor in tensors if path and tensor.get("name") == path]:
         tensors, path = chosen, None
     rows: list[Fields] = [{} for _ in range(count)]
     for tensor in tensors:
         data = flat(tensor["data"])
-        if not data or not count or len(data) % count:
+        if not (data or sets) or not count or len(data) % count:
             raise InputError(f"an output tensor's {len(data)} values do not divide among {count} instances")
         if str(tensor["datatype"]).startswith(("FP", "BF")):  # JSON may write 1.0 as 1
             data = [float(value) if isinstance(value, int) and abs(value) < 1e30 else value for value in data]
@@ -128,14 +136,18 @@ def _output_tensors(tensors: list[Fields], count: int, path: str | None) -> list
             row[plain(str(tensor.get("name")))] = (
                 data[index] if width == 1 else data[index * width : (index + 1) * width]
             )
-    return [_of_tensors(row, path) for row in rows]
+    return [_of_tensors(row, path, sets) for row in rows]
 
 
-def _of_tensors(row: Fields, path: str | None) -> Answer:
+def _of_tensors(row: Fields, path: str | None, sets: bool) -> Answer:
     """The tensors of one instance are an object's keys where their names mean something, and else its parts."""
     vectors = {name: row.pop(name) for name in list(row) if "embedding" in name or "hidden" in name or "pool" in name}
     more = next(({"embedding": vector} for name, vector in vectors.items() if "embedding" in name), {})
     named = {name: row.pop(name) for name in list(row) if is_output_key(name)}
+    if sets:
+        if not named and len(row) != 1:
+            raise InputError(f"the tensors {', '.join(row)} could each hold the answer; give one's name as the path")
+        return Output(), more | {"output": named or _part(next(iter(row.values())), path)}
     parts = [_decoded(value, path) for value in row.values()]
     if named:
         parts.insert(0, decode(named))

@@ -7,11 +7,13 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, get_args
 
 from lingdrift.errors import InputError
+from lingdrift.examples.task import TaskKind
 from lingdrift.examples.values import DateOrder
 from lingdrift.formats.columns import FIELDS, recognised
 from lingdrift.formats.outputs import Kind
 
 HEADER_WITHIN = 30  # rows
+_OF_SETS = {"tokens": "tokens,token,words,word", "label": "tags,tag,ner_tags,ner_tag,entities,spans"}
 _UNIT = re.compile(r"\s*(\(.{1,20}\)|\[.{1,20}\]|[-%])\s*")  # as in a row of units under the header
 
 
@@ -29,12 +31,27 @@ class ReadOptions:
         default=None, metadata={"help": "What the model's numbers are: probabilities, logits, score or confidence."}
     )
     unlabelled: str | None = field(default=None, metadata={"help": "The label of rows that have none, such as -1."})
+    class_names: str | Sequence[str] | None = field(
+        default=None, metadata={"help": "The names of numbered classes, labels or tags, in order: a,b,c."}
+    )
+    empty_means_none: bool = field(
+        default=False, metadata={"help": "A blank cell is no labels or no spans. Default: it is not known."}
+    )
+    kind: TaskKind = field(default="single_label", metadata={"flag": False})  # a profile or a build supplies it
 
     def __post_init__(self) -> None:
         if unknown := set(self.columns) - set(FIELDS):
             raise InputError(f"An example has no field {min(unknown)!r}. Its fields: {', '.join(FIELDS)}.")
         if self.numbers not in (None, *get_args(Kind)):
             raise InputError(f"`numbers` is one of {', '.join(get_args(Kind))}, not {self.numbers!r}.")
+        if self.kind not in get_args(TaskKind):
+            raise InputError(f"`kind` is one of {', '.join(get_args(TaskKind))}, not {self.kind!r}.")
+        if self.class_names is not None:
+            listed = self.class_names.split(",") if isinstance(self.class_names, str) else self.class_names
+            names = tuple(str(name).strip() for name in listed)
+            if not all(names) or len(set(names)) < max(2, len(names)):
+                raise InputError("--class-names takes two or more different names, in order, with commas between.")
+            object.__setattr__(self, "class_names", names)
         if self.separator in ("tab", "\\t"):  # a tab is hard to type in a shell
             object.__setattr__(self, "separator", "\t")
         if self.separator is not None and len(self.separator) != 1:
@@ -55,7 +72,11 @@ def blank(cells: Iterable[Any]) -> bool:
 
 
 def header_score(cells: Sequence[Any], options: ReadOptions) -> int:
-    return recognised((cell for cell in cells if isinstance(cell, str)), options.columns)
+    names = [cell for cell in cells if isinstance(cell, str)]
+    if options.kind == "single_label":
+        return recognised(names, options.columns)
+    names = [name for name in names if not name.startswith(("[", "{"))]  # `["text"]` is a set, and no header
+    return recognised(names, _OF_SETS | dict(options.columns))
 
 
 def under_header(

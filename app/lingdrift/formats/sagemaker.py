@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from lingdrift.errors import InputError
+from lingdrift.examples.task import TaskKind
 from lingdrift.formats import payloads
 from lingdrift.formats.numbers import Fields
 from lingdrift.formats.outputs import Output, decode_line
@@ -22,15 +23,15 @@ def is_ground_truth(row: Mapping[str, Any]) -> bool:
     return "groundTruthData" in row
 
 
-def captured(row: Mapping[str, Any], named: Mapping[str, str]) -> list[payloads.Answer]:
+def captured(row: Mapping[str, Any], named: Mapping[str, str], kind: TaskKind) -> list[payloads.Answer]:
     """The output and the other fields of each example in one captured call. `named` may hold paths into its bodies."""
     try:
         event, capture = row["eventMetadata"], row["captureData"]
-        texts = payloads.inputs(_body(capture["endpointInput"], _texts), named.get("text"))
+        texts = payloads.inputs(_body(capture["endpointInput"], _texts), named.get("text"), kind)
         answers: list[payloads.Answer] = [(Output(), {})] * len(texts)
         if "endpointOutput" in capture:
-            response = _body(capture["endpointOutput"], _outputs)
-            texts, answers = payloads.paired(texts, response, named.get("output"))
+            response = _body(capture["endpointOutput"], _outputs if kind == "single_label" else _lines)
+            texts, answers = payloads.paired(texts, response, named.get("output"), kind)
         ids = payloads.instance_ids(event.get("inferenceId") or event["eventId"], len(texts))
         return [
             (output, text | more | {"id": key, "timestamp": event.get("inferenceTime")})
@@ -42,26 +43,32 @@ def captured(row: Mapping[str, Any], named: Mapping[str, str]) -> list[payloads.
         raise InputError(f"not a readable SageMaker capture line ({error})") from error
 
 
-def ground_truth(row: Mapping[str, Any]) -> list[Fields]:
+def ground_truth(row: Mapping[str, Any], kind: TaskKind) -> list[Fields]:
     """The `id` and `label` of each example that one line is about."""
     try:
         truth = row["groundTruthData"]
-        body = _body({"encoding": "CSV"} | truth, _rows)
-        labels = [
-            item[0] if isinstance(item, list) else item["label"] if isinstance(item, Mapping) else item
-            for item in (body if isinstance(body, list) else [body])
-        ]
+        if kind == "single_label":
+            body = _body({"encoding": "CSV"} | truth, _rows)
+            labels = [
+                item[0] if isinstance(item, list) else item["label"] if isinstance(item, Mapping) else item
+                for item in (body if isinstance(body, list) else [body])
+            ]
+        else:  # a list is here one example's labels or spans, so each line is an example
+            labels = _lines(_data({"encoding": "CSV"} | truth))
         ids = payloads.instance_ids(row["eventMetadata"]["eventId"], len(labels))
         return [{"id": key, "label": label} for key, label in zip(ids, labels, strict=True)]
     except (LookupError, TypeError, AttributeError, ValueError, csv.Error) as error:
         raise InputError(f"not a readable SageMaker ground-truth line ({error})") from error
 
 
+def _data(side: Mapping[str, Any]) -> str:
+    data = str(side["data"])
+    return base64.b64decode(data, validate=True).decode() if side["encoding"].upper() == "BASE64" else data
+
+
 def _body(side: Mapping[str, Any], read_csv: Callable[[str], Any]) -> Any:
-    data, encoding = str(side["data"]), side["encoding"].upper()
+    data, encoding = _data(side), side["encoding"].upper()
     content_type = side.get("observedContentType", "").lower()
-    if encoding == "BASE64":
-        data = base64.b64decode(data, validate=True).decode()
     if "jsonl" in content_type:
         return [json.loads(line) for line in data.split("\n") if line.strip()]
     if encoding == "JSON" or "json" in content_type or (not content_type and data.startswith(("{", "["))):
@@ -73,6 +80,11 @@ def _body(side: Mapping[str, Any], read_csv: Callable[[str], Any]) -> Any:
 
 def _rows(data: str) -> list[list[str]]:
     return [row for row in csv.reader(io.StringIO(data)) if row]
+
+
+def _lines(data: str) -> list[str]:
+    lines = [line.strip() for line in data.split("\n") if line.strip()]
+    return [",".join(_rows(line)[0]) if line.startswith('"') else line for line in lines]
 
 
 def _outputs(data: str) -> list[Output]:

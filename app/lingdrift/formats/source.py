@@ -1,5 +1,6 @@
 """Examples from files, folders, standard input, lists, DataFrames and Hugging Face datasets."""
 
+import copy
 import logging
 import os
 import shutil
@@ -7,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,13 +18,14 @@ from pydantic import ValidationError
 from lingdrift.errors import InputError
 from lingdrift.examples import values
 from lingdrift.examples.example import Example, Label, as_example, class_map, describe
+from lingdrift.examples.task import Task, TaskKind
 from lingdrift.formats import sagemaker
 from lingdrift.formats.decoding import UNDECODED
 from lingdrift.formats.files import SUFFIXES, File, expand, suffix
 from lingdrift.formats.incoming import is_plain, output_in
 from lingdrift.formats.memory import Memory
 from lingdrift.formats.notices import Notices
-from lingdrift.formats.numbers import Fields, Meaning
+from lingdrift.formats.numbers import Fields, Meaning, meaning_for
 from lingdrift.formats.outputs import Output
 from lingdrift.formats.payloads import Answer
 from lingdrift.formats.rows import ReadOptions, Row
@@ -42,7 +45,7 @@ class Source:
     A string or path names a file, a folder or `-` for standard input; so does each `Path` in a list.
     Strings in a list are texts, unless each is the name of a data file that exists. `ignore` names fields that the
     caller has no use for, so that an odd value in one of them refuses nothing. A generator is kept in memory unless
-    it is to be read just `once`.
+    it is to be read just `once`. A profile's `task` says whether an answer is a class, a set of labels or spans.
     """
 
     def __init__(
@@ -53,8 +56,11 @@ class Source:
         name: str = "the data",
         ignore: Collection[str] = (),
         once: bool = False,
+        task: Task | None = None,
     ) -> None:
-        self.options = options or ReadOptions()
+        options = options or ReadOptions()
+        self.options = replace(options, kind=task.kind) if task else options
+        self._classes = task.classes if task else ()
         self._ignore = {*ignore, *(("score", "logits", "output") if "probabilities" in ignore else ())}
         self._reported: set[str] = set()
         self._spool: tempfile.TemporaryDirectory[str] | None = None
@@ -70,7 +76,20 @@ class Source:
         else:
             raise InputError(f"{name} should be a path, a list, a DataFrame or a dataset, not {type(data).__name__}.")
         self.name = name
-        self._tables = [Table(part, self.options, self._ignore) for part in parts]
+        self._lay_out(parts)
+
+    def _lay_out(self, parts: Iterable[File | Memory]) -> None:
+        unread = self._ignore if self.options.kind == "spans" else self._ignore | {"tokens"}
+        self._tables = [Table(part, self.options, unread, self._classes) for part in parts]
+
+    def _read_as(self, kind: TaskKind, classes: tuple[str, ...]) -> "Source":
+        other = copy.copy(self)
+        for cached in ("class_names", "count", "_meaning"):
+            vars(other).pop(cached, None)
+        other.options, other._classes, other._reported = replace(self.options, kind=kind), classes, set()
+        parts = (table.rows for table in self._tables)
+        other._lay_out(File(part.path, part.name, other.options) if isinstance(part, File) else part for part in parts)
+        return other
 
     @cached_property
     def class_names(self) -> dict[str, str]:
@@ -108,7 +127,7 @@ class Source:
         """Stop ignoring a field; unless a row could then no longer be read, in which case this says why."""
         before = self._tables
         self._ignore = self._ignore - {field}
-        self._tables = [Table(table.rows, self.options, self._ignore) for table in before]
+        self._lay_out(table.rows for table in before)
         for table, earlier in zip(self._tables, before, strict=True):
             for row in table:
                 if (problem := self._problem(table, row)) and not self._problem(earlier, row):
@@ -135,23 +154,23 @@ class Source:
         if str(path) != "-" and path.is_file():
             return File(path, str(path), self.options)
         self._spool = self._spool or tempfile.TemporaryDirectory(prefix="lingdrift-")
-        with tempfile.NamedTemporaryFile(dir=self._spool.name, delete=False) as copy:  # a pipe reads only once
+        with tempfile.NamedTemporaryFile(dir=self._spool.name, delete=False) as spooled:  # a pipe reads only once
             if str(path) == "-":
-                shutil.copyfileobj(sys.stdin.buffer, copy)
+                shutil.copyfileobj(sys.stdin.buffer, spooled)
             else:
                 with path.open("rb") as pipe:
-                    shutil.copyfileobj(pipe, copy)
-        return File(Path(copy.name), "standard input" if str(path) == "-" else str(path), self.options)
+                    shutil.copyfileobj(pipe, spooled)
+        return File(Path(spooled.name), "standard input" if str(path) == "-" else str(path), self.options)
 
     def _ground_truth(self) -> dict[str, Any]:
         """The labels of SageMaker ground-truth files, by id, for the capture files beside them."""
-        truth = {}
+        truth, kind = {}, self.options.kind
         for table in self._tables:
             for row in table.rows:
                 if not sagemaker.is_ground_truth(row.cells):
                     break
                 try:
-                    truth.update({entry["id"]: entry["label"] for entry in sagemaker.ground_truth(row.cells)})
+                    truth.update({each["id"]: each["label"] for each in sagemaker.ground_truth(row.cells, kind)})
                 except InputError as error:
                     self._refuse(f"{table.name}, {row.place}: {error}.")
         return truth
@@ -187,12 +206,15 @@ class Source:
             return []
         if sagemaker.is_capture(row.cells):
             table.found |= {"text", "output"}
-            answers = sagemaker.captured(row.cells, self.options.columns)
-            return [(output, fields | {"label": self._truth.get(fields["id"])}) for output, fields in answers]
+            answers = sagemaker.captured(row.cells, self.options.columns, self.options.kind)
+            answers = [(output, fields | {"label": self._truth.get(fields["id"])}) for output, fields in answers]
+            return [table.sets.output_in(fields) for _, fields in answers] if table.sets else answers
         fields = table.fields(row)
-        if "text" not in fields:
+        if "text" not in fields and "tokens" not in fields:
             raise InputError(table.no_text(row))
         fields.pop("random", None)  # only a late label has it
+        if table.sets and not row.exact:
+            return [table.sets.output_in(fields)]
         plain = row.exact or (not self.options.numbers and is_plain(fields))
         return [(_NOTHING, fields) if plain else output_in(fields)]
 
@@ -209,7 +231,9 @@ class Source:
     def _meaning_of(self, output: Output, table: Table) -> Meaning:
         """The data is read one more time only for an output that leaves room for doubt."""
         sure = output.lone is None and (output.by_class is None or output.kind in ("probabilities", "logits"))
-        return Meaning([output], self.options.numbers) if sure or not table.rows.repeatable else self._meaning
+        if sure or not table.rows.repeatable:
+            return meaning_for(self.options.kind)([output], self.options.numbers)
+        return self._meaning
 
     @cached_property
     def _meaning(self) -> Meaning:
@@ -219,21 +243,24 @@ class Source:
                     with suppress(ValueError):  # reported when its turn comes
                         yield from (output for output, _ in self._answers(table, row))
 
-        meaning = Meaning(outputs(), self.options.numbers)
+        meaning = meaning_for(self.options.kind)(outputs(), self.options.numbers)
         if meaning.logits and not self.options.numbers:
             log.info("%s has outputs outside 0 to 1; those not called probabilities are read as logits.", self.name)
         return meaning
 
     def _labelled(self, fields: Fields) -> Fields:
         mark, label = self.options.unlabelled, fields.get("label")
-        if mark is not None and label is not None and values.class_name(label) == values.class_name(mark):
-            return fields | {"label": None}
-        return fields
+        if mark is None or label is None:
+            return fields
+        named = list(label) if isinstance(label, list | tuple) else [values.class_name(label)]
+        return fields | {"label": None} if named == [values.class_name(mark)] else fields
 
     def _labels(self, table: Table, row: Row) -> list[Label]:
         if sagemaker.is_ground_truth(row.cells):
-            return [Label.model_validate(fields) for fields in sagemaker.ground_truth(row.cells)]
-        fields = self._labelled(table.fields(row))
+            truths = sagemaker.ground_truth(row.cells, self.options.kind)
+            return [Label.model_validate(table.sets.labelled(each) if table.sets else each) for each in truths]
+        fields = table.fields(row)
+        fields = self._labelled(table.sets.labelled(fields) if table.sets else fields)
         if fields.get("label") is None and fields.get("correct") is None and table.found & {"label", "correct"}:
             return []  # an export holds the rows that nobody has labelled yet too
         return [Label.model_validate({key: fields[key] for key in Label.model_fields if key in fields})]
@@ -264,5 +291,11 @@ def _names_a_data_file(item: object) -> bool:
     return isinstance(item, str) and suffix(Path(item)) in SUFFIXES and os.path.isfile(item)
 
 
-def as_source(data: Data | Source, options: ReadOptions | None = None, **more: Any) -> Source:
-    return data if isinstance(data, Source) else Source(data, options, **more)
+def as_source(
+    data: Data | Source, options: ReadOptions | None = None, *, task: Task | None = None, **more: Any
+) -> Source:
+    """A source that was made without knowing the task is read as the task's, or as the options' kind."""
+    if not isinstance(data, Source):
+        return Source(data, options, task=task, **more)
+    kind = task.kind if task else (options or data.options).kind
+    return data if kind in ("single_label", data.options.kind) else data._read_as(kind, task.classes if task else ())

@@ -1,7 +1,7 @@
 """From the rows of one file or collection to the fields of examples."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain, islice
@@ -15,6 +15,9 @@ from lingdrift.formats.files import File
 from lingdrift.formats.memory import Memory
 from lingdrift.formats.numbers import Fields
 from lingdrift.formats.rows import ReadOptions, Row
+from lingdrift.formats.set_columns import LabelSetColumns, SpanColumns
+from lingdrift.formats.sets import LabelSets, Sets, SpanSets
+from lingdrift.formats.token_rows import by_sentence
 
 log = logging.getLogger(__name__)
 
@@ -22,15 +25,18 @@ _SAMPLE = 200  # rows that show what a column holds
 
 
 class Table:
-    def __init__(self, rows: File | Memory, options: ReadOptions, ignore: Collection[str]) -> None:
+    def __init__(
+        self, rows: File | Memory, options: ReadOptions, ignore: Collection[str], classes: Sequence[str] = ()
+    ) -> None:
         self.rows, self.name, self._options, self._ignore = rows, rows.name, options, ignore
+        self._classes = classes or [values.class_name(name) for name in options.class_names or ()]
         self.head: list[Cells] = []
         self.layouts: dict[tuple[str, ...], Columns] = {}  # the objects in a JSON file may differ in their keys
         self.found: set[str] = set()  # the fields that some row had a column for
 
     def __iter__(self) -> Iterator[Row]:
-        rows = map(self._plain, self.rows)
-        head = list(islice(rows, _SAMPLE if self.rows.repeatable else 1))
+        rows = map(self._plain, by_sentence(self.rows, self.name) if self._options.kind == "spans" else self.rows)
+        head = list(islice(rows, _SAMPLE if self.rows.repeatable or self._options.kind != "single_label" else 1))
         self.head = [row.cells for row in head if not row.problem]
         return chain(head, rows)
 
@@ -42,11 +48,33 @@ class Table:
     def _label_column(self) -> str | None:
         """Of the columns that hold indices of classes."""
         with suppress(InputError):
-            return Columns.find(self._class_lists, self._options.columns, self._ignore).fields.get("label")
+            return self._find(self._class_lists).fields.get("label")
         return None
 
+    @cached_property
+    def _numbered(self) -> Sequence[str]:
+        """The names of the classes or the tags that are given by index."""
+        return self._options.class_names or self._class_lists.get(self._label_column or "", ())
+
     def class_names(self) -> dict[Any, str]:
-        return {**dict(enumerate(self._class_lists.get(self._label_column or "", ()))), **self.rows.aliases()}
+        return {} if self._options.kind == "spans" else {**dict(enumerate(self._numbered)), **self.rows.aliases()}
+
+    @cached_property
+    def sets(self) -> Sets | None:
+        """How the rows' answers are read, unless each is one class. It is known once reading has begun."""
+        if self._options.kind != "multi_label":
+            return SpanSets(self._numbered) if self._options.kind == "spans" else None
+        sample = []
+        for cells in self.head:
+            with suppress(InputError):
+                sample.append(self.fields(Row("", cells)))
+        return LabelSets.like(sample, self._classes)
+
+    def _find(self, headers: Iterable[str], sample: Sequence[Cells] = ()) -> Columns:
+        given = (headers, self._options.columns, self._ignore, sample)
+        if self._options.kind == "multi_label":
+            return LabelSetColumns.find(*given, classes=self._classes)
+        return SpanColumns.find(*given) if self._options.kind == "spans" else Columns.find(*given)
 
     def _plain(self, row: Row) -> Row:
         if row.problem or row.exact:
@@ -57,7 +85,7 @@ class Table:
             kept = names == self._class_lists.get(self._label_column or "")
             cells = {**cells, column: _named(cells.get(column), range(len(names)) if kept else names)}
         try:
-            return Row(row.place, exports.flattened(cells, self._options.columns))
+            return Row(row.place, exports.flattened(cells, self._options))
         except InputError as error:
             return Row(row.place, {}, str(error))
 
@@ -66,7 +94,7 @@ class Table:
         if headers not in self.layouts:
             if len(self.layouts) > 1000:
                 self.layouts.clear()
-            columns = Columns.find(headers, self._options.columns, self._ignore, [*self.head, row.cells])
+            columns = self._find(headers, [*self.head, row.cells])
             guessed = [f"{h!r} as {f}" for f, h in columns.fields.items() if h.lower() != f and f != "id"]
             if guessed and not self.layouts:
                 log.info("%s: reading %s.", self.name, ", ".join(guessed))
@@ -77,7 +105,10 @@ class Table:
     def fields(self, row: Row) -> Fields:
         if row.exact:
             return {field: value for field, value in row.cells.items() if field not in self._ignore}
-        fields = self.columns(row).extract(row.cells)
+        fields = (columns := self.columns(row)).extract(row.cells)
+        if self._options.empty_means_none and self._options.kind != "single_label":
+            present = {*columns.fields, *columns.by_class} & {"label", "prediction"}
+            fields = dict.fromkeys(present, ()) | fields
         self.found.update(fields)
         return fields
 
@@ -87,6 +118,8 @@ class Table:
             return "the text is null"
         seen = ", ".join(repr(header[:30]) for header in list(row.cells)[:12])
         remedy = f"none is {wanted!r}" if wanted else "name the text with --text-column, or add a header line"
+        if "tokens" in row.cells and self._options.kind != "spans":
+            remedy += "; for tokens and their tags, build with --task spans"
         return f"no text among the columns {seen}; {remedy}"
 
     def moment(self, value: object) -> object:

@@ -46,11 +46,26 @@ def write_tasks(file: BinaryIO, rows: Iterable[Cells], classes: Sequence[str]) -
     tasks = []
     for row in rows:
         likely = [row.get(name) for name in ("likely_class", "prediction", "baseline", "candidate")]
+        if isinstance(row.get("prediction", row.get("baseline")), list):
+            likely = []  # of a set, every class is to be considered, and the buttons keep their keys
         options = dict.fromkeys(name for name in (*likely, *classes) if name)
         # Label Studio's flat exports put the task's own number in `id`, and its answer in `label`.
         data = {name: value for name, value in row.items() if name not in ("id", "label", "correct")}
-        tasks.append({"data": {OWN_ID: row["id"], **data, "options": [{"value": name} for name in options]}})
+        data = {OWN_ID: row["id"], **data, "options": [{"value": name} for name in options]}
+        tasks.append({"data": data} | _pre_annotations(row))
     file.write(json_line(tasks))
+
+
+def _pre_annotations(row: Cells) -> dict[str, Any]:
+    """A predicted set, to be corrected. A random sample is labelled from scratch, so that it does not lean to it."""
+    if row.get("random") or not isinstance(items := row.get("prediction"), list) or not items:
+        return {}
+    if isinstance(items[0], str):
+        results = [{"type": "choices", "value": {"choices": items}}]
+    else:
+        spans = ({key: span[key] for key in ("start", "end", "text")} | {"labels": [span["label"]]} for span in items)
+        results = [{"type": "labels", "value": span} for span in spans]
+    return {"predictions": [{"result": [{"from_name": "label", "to_name": "text", **each} for each in results]}]}
 
 
 def _text(value: object) -> str | None:

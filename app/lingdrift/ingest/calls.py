@@ -8,8 +8,9 @@ from lingdrift.errors import InputError
 from lingdrift.examples.example import Example, as_example
 from lingdrift.formats import payloads
 from lingdrift.formats.incoming import require_fit
-from lingdrift.formats.numbers import Advice, Meaning
+from lingdrift.formats.numbers import Advice, meaning_for
 from lingdrift.formats.outputs import Kind, Output
+from lingdrift.formats.sets import sets_of
 from lingdrift.profile.profile import Profile
 
 log = logging.getLogger(__name__)
@@ -30,11 +31,13 @@ class Half(NamedTuple):
 
 def examples_of(call: dict[str, Any], profile: Profile, *, answered: bool) -> list[Example]:
     """`call` has "id", "time", the other fields of `Half`, and the body of each side that has come under its name."""
-    texts = call.get("request", [])
+    texts, task = call.get("request", []), profile.task
     answers: list[payloads.Answer] = [(Output(), {})] * len(texts)
     if answered and texts:
-        texts, answers = payloads.paired(texts, call["response"], call.get("output_path"))
-    meaning = Meaning((output for output, _ in answers), call.get("numbers"), profile.task.classes, _IN_THE_URL)
+        texts, answers = payloads.paired(texts, call["response"], call.get("output_path"), task.kind)
+        if sets := sets_of(task):
+            answers = [sets.output_in(text | more) for text, (_, more) in zip(texts, answers, strict=True)]
+    meaning = meaning_for(task.kind)((output for output, _ in answers), call.get("numbers"), task.classes, _IN_THE_URL)
     if meaning.logits and not call.get("numbers") and any(o.lone is not None and not o.kind for o, _ in answers):
         _warn_of_lone_logits(profile.name)
     shared = {field: call.get(field) for field in ("profile", "segment", "model_version")} | {"timestamp": call["time"]}
@@ -44,7 +47,7 @@ def examples_of(call: dict[str, Any], profile: Profile, *, answered: bool) -> li
             example = as_example(text | meaning.fields(output) | more | shared | {"id": key})
         except ValueError as error:
             raise InputError(str(error)) from error
-        require_fit(example, profile.task)
+        require_fit(example, task)
         examples.append(example)
     return examples
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 
 from lingdrift.ingest.engine import Engine
 from lingdrift.monitor import migration, rollups
-from lingdrift.monitor.monitor import AlarmChange, Monitor
+from lingdrift.monitor.alarm_state import AlarmChange
+from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.policy import seconds
 from lingdrift.monitor.retention import Retention
 from lingdrift.monitor.versions import Versions

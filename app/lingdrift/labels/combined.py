@@ -25,8 +25,8 @@ _BATCH = 10
 
 
 def combined(prior: Interval | None, labels: RandomLabels) -> Interval | None:
-    """The posterior's median, and its central 90%. None without a label."""
-    if not labels.labels:
+    """The posterior's median, and its central 90%. None without a label that has any weight."""
+    if not labels.moments.n:
         return None
     count, mean = labels.moments.n, labels.moments.y / labels.moments.n
     value, residual, unseen = fit(labels)

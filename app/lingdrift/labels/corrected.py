@@ -4,6 +4,7 @@
 
 It is unbiased however poor `p_correct` is, provided that the labelled examples were drawn at random. Where their
 chances differed, the means are weighted by the inverse, and the sample counts for its effective size (Kish 1965).
+The grades of sets are weighted in the same way.
 """
 
 import math
@@ -38,7 +39,7 @@ def moments(outcomes: Sequence[float], p: Sequence[float], weights: Sequence[flo
     by_id: dict[Hashable, float] = defaultdict(float)
     for identifier, weight in zip(ids, weights, strict=True):
         by_id[identifier] += weight
-    if not by_id:
+    if not any(by_id.values()):
         return NO_MOMENTS
     scale = sum(by_id.values()) / sum(weight * weight for weight in by_id.values())
     rows = [(w, w * y, w * f, w * y * y, w * f * f, w * y * f) for y, f, w in zip(outcomes, p, weights, strict=True)]

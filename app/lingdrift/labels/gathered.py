@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from lingdrift.examples.targets import Grade, Target
 from lingdrift.labels.reviews import Reviews, has_unmarked_labels
 from lingdrift.labels.truth import Truth
 from lingdrift.stats.sums import Terms
@@ -17,9 +18,9 @@ class Gathered(NamedTuple):
     version: str  # the hash of the profile that scored it
     terms: Terms
     p: float | None
-    prediction: str | None
-    label: str | None
-    outcome: float
+    prediction: Target | None
+    label: Target | None
+    grade: Grade
     random: bool
     chance: float | None  # of being drawn for review; None where its sender drew it, or nobody did
     complaint: bool
@@ -39,7 +40,7 @@ def gathered(store: Store, name: str) -> list[Gathered]:
     for ids in records.state.labelled_ids():
         for record in records.find(ids):
             truth, facts = Truth.read(record.truth), record.facts
-            if (right := truth.outcome(facts.prediction)) is not None:
+            if graded := truth.grade(facts.prediction):
                 found[record.order] = Gathered(
                     id=record.id,
                     model_version=record.model_version or None,
@@ -50,7 +51,7 @@ def gathered(store: Store, name: str) -> list[Gathered]:
                     p=facts.p_correct,
                     prediction=facts.prediction,
                     label=truth.label,
-                    outcome=right,
+                    grade=graded,
                     random=truth.random or record.order in chances,
                     chance=None if truth.random else chances.get(record.order),
                     complaint=truth.complaint,

@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lingdrift.building.build import checked_target, write
+from lingdrift.building.finishing import write
+from lingdrift.building.options import checked_target
 from lingdrift.errors import InputError, ProfileError
 from lingdrift.estimate.correction import Correction, Place
 from lingdrift.estimate.statistics import P_CORRECT
 from lingdrift.estimate.window import WindowEstimator
+from lingdrift.examples.targets import Grade
 from lingdrift.labels.corrected import FEWEST_LABELS
 from lingdrift.labels.gathered import gathered
 from lingdrift.profile import folder
@@ -32,7 +34,7 @@ _MOST_LABELS = 5000
 
 class Judged(NamedTuple):
     terms: Sums
-    outcome: float
+    grade: Grade
     weight: float = 1.0  # 1 over its chance of being drawn
 
 
@@ -60,7 +62,7 @@ def calibrate_from_store(profile: Path, location: str, *, out: Path) -> Profile:
         drawn = usable
     # Labels that their sender drew have no known chance, so chances count only where every label has one.
     weighted = all(each.chance for each in drawn)
-    rows = [Judged(each.terms, each.outcome, 1 / each.chance if weighted and each.chance else 1.0) for each in drawn]
+    rows = [Judged(each.terms, each.grade, 1 / each.chance if weighted and each.chance else 1.0) for each in drawn]
     manifest.calibration.correction = None
     manifest.calibration.correction = correction_from(manifest.gauge, rows)
     manifest.scores_as, manifest.created, manifest.format = versions, datetime.now(UTC), folder.FORMAT
@@ -76,13 +78,15 @@ def correction_from(gauge: WindowEstimator, oldest_first: Sequence[Judged]) -> C
             break
         rows += block
     sums, weights = _sums(rows), np.array([row.weight for row in rows])
-    outcomes, p = np.array([(row.outcome, P_CORRECT.read(row.terms)) for row in rows]).T
-    offset = float(np.average(outcomes - p, weights=weights))
-    residuals = outcomes - p - offset
+    outcomes, sizes, p = np.array([(*row.grade, P_CORRECT.read(row.terms)) for row in rows]).T
+    if not (graded := weights * sizes).any():
+        raise InputError("The newest labels and their predictions are all empty, which says nothing of F1.")
+    accuracy, mean_p = (float(np.average(each, weights=own)) for each, own in ((outcomes, graded), (p, weights)))
+    residuals = graded * (outcomes - accuracy) / graded.sum() - weights * (p - mean_p) / weights.sum()
     # One pseudo-error keeps the doubt open when every label agrees.
-    noise = math.sqrt(np.square(weights * residuals).sum() + weights.mean() ** 2) / weights.sum()
+    noise = math.sqrt(np.square(residuals).sum() + len(rows) ** -2)
     headline = gauge.headline(sums)
-    miss = float(np.average(outcomes, weights=weights)) - headline.accuracy
+    offset, miss = accuracy - mean_p, accuracy - headline.accuracy
     return Correction.fit(Place.of(sums, gauge.normal), offset, noise, miss, gauge.error(headline))
 
 

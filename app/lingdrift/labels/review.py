@@ -18,8 +18,9 @@ from pydantic import BaseModel
 
 from lingdrift.examples.example import ALL, stable_hash
 from lingdrift.examples.result import Interval
+from lingdrift.examples.targets import Target, classes_in
 from lingdrift.labels.corrected import moments
-from lingdrift.labels.truth import Truth
+from lingdrift.labels.truth import Truth, covariate
 from lingdrift.stats.sums import Joint
 from lingdrift.store.records import Record
 
@@ -102,7 +103,8 @@ def draw(
     orders: dict[str, list[int]] = defaultdict(list)
     for record in population:
         facts = record.facts
-        stratum = facts.prediction if scope.by_class else None
+        predicted = classes_in(facts.prediction) if scope.by_class else []
+        stratum = predicted[record.order % len(predicted)] if predicted else None  # any one of a set's classes will do
         sizes[stratum] += 1
         total_p += facts.p_correct or 0.0
         for segment in {scope.segment, record.segment or scope.segment}:
@@ -143,8 +145,9 @@ def _extent(orders: list[int]) -> Extent:
 class Answer(NamedTuple):
     record: Record
     truth: Truth
-    prediction: str | None
+    prediction: Target | None
     outcome: float
+    weight: float  # of its grade
     p: float
     chance: float  # of being drawn and answered
 
@@ -178,9 +181,9 @@ def answers(sample: Sample, records: Mapping[int, Record], *, suspicious: bool) 
     found = []
     for at, (member, record, truth) in enumerate(members[:end]):
         facts = record.facts
-        if (at in counted or not member.asked) and (right := truth.outcome(facts.prediction)) is not None:
+        if (at in counted or not member.asked) and (graded := truth.grade(facts.prediction)):
             chance = sample.chance(member, cutoff) * (len(counted) / reach if member.asked else 1)
-            found.append(Answer(record, truth, facts.prediction, right, facts.p_correct or 0.0, chance))
+            found.append(Answer(record, truth, facts.prediction, *graded, covariate(facts), chance))
     return found
 
 
@@ -189,5 +192,5 @@ def within(found: Sequence[Answer], segment: str, oldest: int = 0) -> list[Answe
 
 
 def moments_of(found: Sequence[Answer]) -> Joint:
-    weights, ids = [1 / answer.chance for answer in found], [answer.record.id for answer in found]
+    weights, ids = [answer.weight / answer.chance for answer in found], [answer.record.id for answer in found]
     return moments([answer.outcome for answer in found], [answer.p for answer in found], weights, ids)

@@ -11,11 +11,14 @@ from pydantic_core import from_json, to_json
 
 from lingdrift.estimate.observed import observed_terms
 from lingdrift.examples.example import Label, outcome
-from lingdrift.stats.sums import Counts, Moments, Terms
-from lingdrift.store.records import Record
+from lingdrift.examples.targets import Grade, Target, compact, expanded, grade
+from lingdrift.stats.sums import Counts, Joint, Moments, Sum, Sums, Terms
+from lingdrift.store.records import Facts, Record
 from lingdrift.store.rows import ERASED, UNCHANGED, Index, Revision
 
-RANDOM = Moments("random")  # of the labels that were sent as random ones
+# Of the labels that were sent as random ones, weighted by their grades. The extras add up weight - 1 and weight² - 1.
+RANDOM = Moments("random")
+_EXTRA_WEIGHT, _EXTRA_SQUARE = Sum("random:extra"), Sum("random:extra_squared")
 RANDOM_BY_SEGMENT = Counts("random_in")
 
 _INDEX = 3  # Index.RANDOM_LABELS, Index.UNMARKED_LABELS or neither
@@ -24,12 +27,15 @@ _LABELLED, _COMPLAINT, _DRAWN, _ANSWERED, _VOUCHED = 4, 8, 16, 32, 64
 
 class Truth(NamedTuple):
     state: int = 0
-    label: str | None = None
+    label: Target | None = None
     correct: float | None = None
 
     @classmethod
     def read(cls, stored: bytes) -> "Truth":
-        return cls(stored[0], *from_json(stored[1:])) if stored[1:] else cls(*stored)
+        if not stored[1:]:
+            return cls(*stored)
+        label, correct = from_json(stored[1:])
+        return cls(stored[0], expanded(label), correct)
 
     @property
     def labelled(self) -> bool:
@@ -58,18 +64,23 @@ class Truth(NamedTuple):
         """It was sent with `random: true`, so it is surely no complaint."""
         return bool(self.state & _VOUCHED) or self.random
 
-    def outcome(self, prediction: str | None) -> float | None:
+    def grade(self, prediction: Target | None) -> Grade | None:
+        return grade(prediction, self.label, self.correct)
+
+    def outcome(self, prediction: Target | None) -> float | None:
         return outcome(prediction, self.label, self.correct)
 
 
 def labelling(label: Label) -> Revision:
     """The last label wins."""
-    return Revision(label.id, _LABEL_TABLES[label.random], to_json([label.label, label.correct]))
+    return Revision(label.id, _LABEL_TABLES[label.random], to_json([compact(label.label), label.correct]))
 
 
-def first_labelling(identifier: str, label: str | None, correct: float | None, random: bool | None = None) -> Revision:
+def first_labelling(
+    identifier: str, label: Target | None, correct: float | None, random: bool | None = None
+) -> Revision:
     """For a label that comes with its example, whose retry must not undo a later correction."""
-    return Revision(identifier, _first_label_table(random), to_json([label, correct]))
+    return Revision(identifier, _first_label_table(random), to_json([compact(label), correct]))
 
 
 def drawing(identifier: str) -> Revision:
@@ -81,11 +92,27 @@ def label_terms(record: Record, stored: bytes, classes: Container[str]) -> Terms
     if not stored[1:]:
         return {}
     truth, facts = Truth.read(stored), record.facts
-    right = truth.outcome(facts.prediction)
-    terms = observed_terms(right, facts.p_correct, facts.prediction, truth.label, classes)
-    if right is not None and truth.random:
-        terms |= RANDOM.of(right, facts.p_correct or 0.0) | RANDOM_BY_SEGMENT.of([record.segment])
+    graded = truth.grade(facts.prediction)
+    terms = observed_terms(graded, facts.p_correct, facts.prediction, truth.label, classes)
+    if graded is not None and truth.random:
+        terms |= RANDOM.of(graded.value, covariate(facts), graded.weight) | RANDOM_BY_SEGMENT.of([record.segment])
+        if graded.weight != 1:
+            terms |= _EXTRA_WEIGHT.of(graded.weight - 1) | _EXTRA_SQUARE.of(graded.weight**2 - 1)
     return terms
+
+
+def covariate(facts: Facts) -> float:
+    """What an estimate from labels may lean on. Not a set's `p_correct`: its weight is unknown without a label."""
+    return 0.0 if isinstance(facts.prediction, tuple) else facts.p_correct or 0.0
+
+
+def sent_as_random(sums: Sums) -> tuple[int, Joint]:
+    """How many such labels there are, and their moments with weights that add up to the effective size."""
+    moments = RANDOM.read(sums)
+    count = moments.n - _EXTRA_WEIGHT.read(sums)
+    squares = count + _EXTRA_SQUARE.read(sums)
+    scale = moments.n / squares if squares > 0.1 else 0.0
+    return round(count), Joint(*(scale * each for each in moments))
 
 
 def _after_label(state: int, random: bool | None) -> int:

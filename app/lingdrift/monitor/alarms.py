@@ -87,22 +87,23 @@ def expected_accuracy(
     every = [Part(gauge, sample), *earlier]
     parts = [(part, part.gauge.calibration.accuracy) for part in every if part.gauge.calibration]
     if not parts:
-        return Verdict(None, "This profile has no accuracy estimate.")
+        return Verdict(None, f"This profile has no {gauge.metric} estimate.")
     examples, texts = sum(part.sample.examples for part in every), sum(part.sample.texts for part, _ in parts)
     count = Span.named(policy.alarm_window).examples
     if examples < (count or FEWEST_EXAMPLES):
         return Verdict(None, f"{examples} of the {count or FEWEST_EXAMPLES} examples needed.")
     if texts < FEWEST_EXAMPLES:
         return Verdict(None, f"Only {texts} different texts among {examples} examples.")
-    accuracy = usual = suspected = 0.0
+    accuracy = usual = suspected = informative = 0.0
     for part, validated in parts:
         if share := part.sample.texts / texts:
             headline = part.gauge.headline(part.sample.distinct)
             accuracy, usual = accuracy + share * headline.accuracy, usual + share * validated
             suspected += share * headline.suspect
+            informative += share * headline.informative
     limit = threshold(policy, usual) or 0.0
     planned = count or (DEFAULT_WINDOW if policy.threshold is None else examples)
-    line = limit + _recovery(limit, usual) if firing else limit - _extra_noise(texts, planned)
+    line = limit + _recovery(limit, usual) if firing else limit - _extra_noise(texts * informative, planned)
     detail = f"{accuracy:.1%} over {texts} different texts in {policy.alarm_window}; the threshold is {limit:.1%}"
     if limit <= accuracy < line:
         detail += f", and the alarm clears at {line:.1%}"
@@ -126,7 +127,7 @@ def unverified(known: Interval | None, limit: float | None, wanted: int | None, 
     """It asks for labels where accuracy may be fine, and may as well be far under the threshold."""
     if known is None or limit is None:
         return Verdict(None, "There is no estimate yet.")
-    said = f"Accuracy is between {known.lower:.1%} and {known.upper:.1%}, and the threshold is {limit:.1%}."
+    said = f"The estimate is between {known.lower:.1%} and {known.upper:.1%}, and the threshold is {limit:.1%}."
     fires = known.upper > limit and limit - known.lower > (DOUBT_CLEARS if firing else DOUBT_FIRES)
     return Verdict(fires, f"{said} Label {wanted} random examples to tell." if fires and wanted else said)
 
@@ -135,13 +136,13 @@ def observed_accuracy(observed: Observed, policy: Policy, firing: bool) -> Verdi
     accuracy, labels, weight, kind, usual = observed
     limit = threshold(policy, usual)
     if limit is None:
-        return Verdict(None, "There is no threshold: this profile has no validation accuracy.")
+        return Verdict(None, "There is no threshold: this profile was built without labelled validation data.")
     if labels < FEWEST_LABELS:
         return Verdict(None, f"{labels} of the {FEWEST_LABELS} labels needed.")
     # A few labels are often under the threshold by luck, so they must also rule out the usual accuracy.
     proven = wilson(accuracy, weight, z=3.5)[1] < max(limit + RECOVERY, usual or 0)
     fires = accuracy < limit + _recovery(limit, usual) if firing else accuracy < limit and proven
-    doubt = ", but so few labels could be luck" if accuracy < limit and not fires else ""
+    doubt = ", but with so few labels that could be chance" if accuracy < limit and not fires else ""
     return Verdict(fires, f"{accuracy:.1%} over the newest {labels} {kind}; the threshold is {limit:.1%}{doubt}.")
 
 
@@ -149,7 +150,8 @@ def language_changes(sums: Sums, normal: ReferenceDistribution) -> dict[str, flo
     """Standard errors between the window and validation, whose own error counts too."""
     changes = {}
     n = EXAMPLES.read(sums)
-    shares = {Flag.NON_ENGLISH.value: FLAGS[Flag.NON_ENGLISH].read(sums) / n}
+    # An earlier release, which kept no languages, missed most short texts: its usual share is no baseline.
+    shares = {Flag.NON_ENGLISH.value: FLAGS[Flag.NON_ENGLISH].read(sums) / n} if normal.languages else {}
     usual = dict(normal.flags)
     for name, spread in normal.drift.items():
         count = DRIFT[name].count(sums)

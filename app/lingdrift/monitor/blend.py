@@ -35,7 +35,7 @@ def blend(parts: Sequence[Scoring], *, classes: bool) -> Window:
     window.model_suspect = (mean("model_suspect", lambda each: each.examples) or 0) > 0.5
     window.notes = [
         *window.notes,
-        f"The profile changed within this window. Accuracy is over all of it, each example as its own version judged "
-        f"it; the other figures are over the {counts[first]} examples of one version.",
+        f"The profile changed within this window. Its {window.metric} is over all of it, each example as its own "
+        f"version judged it; the other figures are over the {counts[first]} examples of one version.",
     ]
     return window

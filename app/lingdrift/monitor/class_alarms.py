@@ -7,11 +7,12 @@ from typing import NamedTuple
 from scipy.special import bdtr, chdtrc, ndtri
 
 from lingdrift.estimate.band import mix_change
+from lingdrift.estimate.confusion import CLAIMED, EXPECTED, ClassUsual, Margins, margins_of
 from lingdrift.estimate.distribution import ReferenceDistribution
-from lingdrift.estimate.posterior.confusion import CLAIMED, EXPECTED, ClassUsual, Margins, margins_of
 from lingdrift.estimate.statistics import FLAGS, OTHER, PREDICTED
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.examples.result import Flag
+from lingdrift.examples.targets import NOTHING
 from lingdrift.monitor.alarms import Sample, Verdict
 
 FEWEST_PREDICTIONS = 100
@@ -20,13 +21,14 @@ _FEWEST_OF_A_CLASS = 10  # expected examples, in the window and on validation
 _DISPERSION = 0.5
 _CLASSES_NAMED = 3
 _SMALL_SHARE = 0.3
+_NO_CLASS = {OTHER: "Answers that are no class of the model are", NOTHING: "Empty answers are"}
 
 
 class _Bar(NamedTuple):
     """How large a change must be, and how sure."""
 
     size: float
-    chance: float  # that luck would give it, in any of the classes
+    chance: float  # the p-value, over all the classes
 
 
 QUALITY_FIRES, QUALITY_CLEARS = _Bar(0.25, 1e-3), _Bar(0.15, 0.05)  # the part of its usual value lost; the chance
@@ -45,9 +47,9 @@ class _Fall(NamedTuple):
 def class_quality(sample: Sample, gauge: WindowEstimator, watched: Sequence[str], firing: bool) -> Verdict:
     if (usual := gauge.usual_classes) is None:
         return Verdict(None, "This profile has no estimates by class.")
-    margins = margins_of(EXPECTED.read(sample.distinct))
     if (total := sum(PREDICTED.read(sample.distinct).values())) < FEWEST_PREDICTIONS:
         return _too_few(total)
+    margins = margins_of(EXPECTED.read(sample.distinct))
     falls = [
         fall
         for name in watched
@@ -58,7 +60,7 @@ def class_quality(sample: Sample, gauge: WindowEstimator, watched: Sequence[str]
         return Verdict(None, f"No watched class has the {_FEWEST_OF_A_CLASS} examples needed.")
     bar = QUALITY_CLEARS if firing else QUALITY_FIRES
     errors = -ndtri(bar.chance / len(falls))
-    # Where the model is seen to decide by another threshold, a fall is no matter of luck.
+    # Where the model is seen to decide by another threshold, a fall needs no test of significance.
     normal, overruled = gauge.normal, FLAGS[Flag.OFF_THRESHOLD].read(sample.distinct)
     earlier = normal.flags.get(Flag.OFF_THRESHOLD, 0.0) * normal.examples
     moved = _chance(overruled, total, earlier, normal.examples) < bar.chance / 100
@@ -111,7 +113,7 @@ def class_mix(sample: Sample, normal: ReferenceDistribution, firing: bool) -> Ve
     name = (
         min(small, key=chances.__getitem__) if small else max(sorted(shares), key=lambda k: shares[k][0] - shares[k][1])
     )
-    subject = "Answers that are no class of the model are" if name == OTHER else f"{name} is"
+    subject = _NO_CLASS.get(name, f"{name} is")
     now, then = (f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}" for share in shares[name])
     return Verdict(bool(fires), f"{subject} {now} of the predictions, against {then} on validation.")
 

@@ -50,6 +50,8 @@ def explain_window(
     predicted = sum(classes.values())
     # No held-out example is outside its own range, but a new one may be on either side of each dimension.
     usual_flags = normal.flags | {Flag.OUT_OF_RANGE.value: 2 * len(normal.drift) / (normal.examples + 1)}
+    if not normal.languages:  # an earlier release missed most short texts, so its share is no baseline
+        flags.pop(Flag.NON_ENGLISH, None)
     return WindowExplanation(
         examples=n,
         texts_examined=len(kept),

@@ -10,7 +10,7 @@ from lingdrift.estimate.window import FEWEST_EXAMPLES, WindowEstimator
 from lingdrift.monitor import rollups
 from lingdrift.monitor.blend import Scoring, blend, leading
 from lingdrift.monitor.policy import Span
-from lingdrift.monitor.reports import History, Point
+from lingdrift.monitor.reports import History, Point, ProfileChange
 from lingdrift.monitor.rollups import BUCKETS_A_WINDOW, WIDTHS, Bucket, Slot
 from lingdrift.monitor.versions import Versions
 from lingdrift.stats.sums import Sums, Terms, add
@@ -96,11 +96,36 @@ class Past:
 
     def __init__(self, records: Records, versions: Versions, segment: str, retention: int, now: float) -> None:
         self._records, self._segment, self._retention, self._now = records, segment, retention, now
-        after = records.state.journal(0, 0).rolled_up
+        self._versions, after = versions, records.state.journal(0, 0).rolled_up
         self._events = [event for event in rollups.following(records, versions, after) if segment in event.segments]
 
-    def steps(self, start: float, end: float, window: Span) -> tuple[list[Step], int, int]:
-        """Those that cover the stretch, after enough earlier ones to fill the window; their start; their length."""
+    def history(self, start: float, end: float, window: Span, current: Parts) -> History:
+        """`current` has the sums of the window as it is now."""
+        steps, first, length = self._steps(start, end, window)
+        found, now = list(points(steps, window, self._scorings, first)), self._now
+        # A chart that ends now ends on the gauge's value. A last step that holds more than the window is kept too.
+        if end == now and (examples := sum(map(EXAMPLES.count, current.values()))) >= FEWEST_EXAMPLES:
+            arrived = found[-1].arrived if found and found[-1].x >= now else 0
+            if arrived > examples:
+                found[-1].x = max(now - 0.001, found[-1].x - length)
+            found = [each for each in found if each.x < now]
+            found.append(point(now, self._scorings(current), min(arrived, examples)))
+        for each in found:
+            each.x = min(each.x, now)
+        changes = [
+            ProfileChange(x=when, profile_hash=name.partition(":")[2])
+            for when, name in self._versions.changes()[1:]
+            if first <= when <= end
+        ]
+        return History(points=found, step=length, changes=changes)
+
+    def _scorings(self, parts: Parts) -> list[Scoring]:
+        newest_first = sorted(parts, key=self._versions.recency, reverse=True)
+        versions = [self._versions[name] for name in newest_first]
+        return [(each.gauge, parts[each.name]) for each in versions if each.kind == versions[0].kind]
+
+    def _steps(self, start: float, end: float, window: Span) -> tuple[list[Step], int, int]:
+        """The steps of the stretch, preceded by enough to fill the window; its rounded start; a step's seconds."""
         width = next(
             (w for w in WIDTHS if start >= self._oldest(w) and end - start <= w * BUCKETS_A_WINDOW), WIDTHS[-1]
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from lingdrift.examples.result import Interval, Window
 from lingdrift.monitor import alarms, class_alarms
 from lingdrift.monitor.alarms import Checked, Observed, Part, Verdict
+from lingdrift.monitor.language_alarm import new_language
 from lingdrift.monitor.policy import Policy
 from lingdrift.profile.profile import Profile
 
@@ -62,6 +63,10 @@ def _language(now: Situation, firing: bool) -> Verdict:
     return now.by_newest(now.recent, lambda part: alarms.language(part.sample, part.gauge.normal, firing))
 
 
+def _new_language(now: Situation, firing: bool) -> Verdict:
+    return now.by_newest(now.watched, lambda part: new_language(part.sample, part.gauge.normal, firing))
+
+
 def _class_mix(now: Situation, firing: bool) -> Verdict:
     return now.by_newest(now.watched, lambda part: class_alarms.class_mix(part.sample, part.gauge.normal, firing))
 
@@ -80,6 +85,7 @@ KINDS: dict[str, Callable[[Situation, bool], Verdict]] = {
     "observed_accuracy": _observed_accuracy,
     "unverified": _unverified,
     "language": _language,
+    "new_language": _new_language,
     "class_mix": _class_mix,
     "class_quality": _class_quality,
 }

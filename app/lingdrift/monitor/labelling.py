@@ -9,36 +9,38 @@ from lingdrift.examples.result import Interval, Window
 from lingdrift.labels.combined import combined, labels_wanted
 from lingdrift.labels.corrected import FEWEST_LABELS, NO_MOMENTS, RandomLabels, corrected
 from lingdrift.labels.review import Answer, moments_of, within
-from lingdrift.labels.reviews import Review, Reviews
-from lingdrift.labels.truth import RANDOM, RANDOM_BY_SEGMENT
-from lingdrift.monitor.alarms import Checked, Observed
+from lingdrift.labels.reviews import Review
+from lingdrift.labels.truth import RANDOM_BY_SEGMENT, sent_as_random
+from lingdrift.monitor.alarms import LABEL_WINDOW, Checked, Observed
 from lingdrift.monitor.kinds import band_of
 from lingdrift.monitor.reports import ReviewSummary
 from lingdrift.monitor.versions import Versions
 from lingdrift.monitor.view import SegmentView
-from lingdrift.monitor.windows import moment
+from lingdrift.monitor.windows import Outcome, moment
 from lingdrift.stats.intervals import clip
 from lingdrift.stats.sums import Joint, Sums, summed
 from lingdrift.store.records import SEGMENTS
 from lingdrift.store.rows import Index
 
-REVIEW_HOLDS = 86_400  # seconds for which a review speaks to the alarm after its window has moved on
-_DOUBT_PER_MOVE = 0.5  # for each point that the headline has moved since
-_LOPSIDED, _LOPSIDED_ERRORS = 0.1, 4.5  # a segment's share of the random labels, less its share of the examples
+REVIEW_HOLDS = 86_400  # seconds for which the alarms use a review, even after its window has moved on
+_DOUBT_PER_MOVE = 0.5  # points of doubt for each point that the headline has moved since the review
+# How far a segment's share of the random labels may be from its share of the examples: outright; in standard errors.
+_LOPSIDED, _LOPSIDED_ERRORS = 0.1, 4.5
 
 
 class Labelling:
-    """`suspicious` is as in `labels.review.answers`."""
+    """`suspicious` says that unmarked labels, which may be complaints, also come outside any review."""
 
-    def __init__(self, reviews: Reviews, segment: str, *, suspicious: bool) -> None:
+    def __init__(self, reviews: Sequence[Review], segment: str, *, suspicious: bool) -> None:
         self._segment, self._suspicious = segment, suspicious
         self._reviews = [review for review in reviews if review.sample.segment in (ALL, segment)]
 
     def fill(self, window: Window, parts: Sequence[Sums], oldest: int, threshold: float | None) -> None:
         """Give a window its figures from random labels. `oldest` is the order at which it starts."""
-        marked = _added([RANDOM.read(sums) for sums in parts])
-        if marked.n > 0.5 and self._segment == ALL and (lopsided := _lopsided(parts)) is not None:
-            marked = NO_MOMENTS
+        counts, each = zip(*map(sent_as_random, parts), strict=True)
+        sent, marked = sum(counts), _added(each)
+        if sent and self._segment == ALL and (lopsided := _lopsided(parts)) is not None:
+            sent, marked = 0, NO_MOMENTS
             window.notes.append(
                 f"The labels sent as random are left out: they are not spread over the segments as the examples are "
                 f"({lopsided or 'those with no segment'} has too many)."
@@ -47,9 +49,9 @@ class Labelling:
         for review in self._reviews:
             if (found := self._answers(review)) and review.sample.covers(self._segment, oldest, window.examples):
                 # Those that were sent as random are in `marked` already.
-                own = [a for a in within(found, ALL, oldest) if not (a.truth.random and marked.n > 0.5)]
+                own = [a for a in within(found, ALL, oldest) if not (a.truth.random and sent)]
                 drawn = max(drawn, own, key=len)
-        window.random_labels, band = round(marked.n) + len(drawn), band_of(window)
+        window.random_labels, band = sent + len(drawn), band_of(window)
         if window.random_labels and window.examples >= FEWEST_LABELS:
             mean_p = sum(map(P_CORRECT.read, parts)) / window.examples
             labels = RandomLabels(window.random_labels, _added([marked, moments_of(drawn)]), mean_p, window.examples)
@@ -76,20 +78,25 @@ class Labelling:
 
     def observed(self, view: SegmentView, versions: Versions, since: int) -> Observed:
         """From the newest random sample that is large enough; failing that, from all labels but complaints."""
-        marked = view.labels[Index.RANDOM_LABELS].newest(since)
+
+        def newest(index: Index) -> list[Outcome]:
+            return [each for each in view.labels[index].newest(since) if versions.same_task(each.version)]
+
+        marked = newest(Index.RANDOM_LABELS)
         enough = len(marked) >= FEWEST_LABELS
         for review in self._reviews:
-            if len(found := self._answers(review)) >= FEWEST_LABELS:
+            if len(found := self._answers(review)) >= FEWEST_LABELS and any(answer.weight for answer in found):
                 if max(answer.record.order for answer in found) < (marked[0].order if enough else since):
                     continue
                 moments, usual = moments_of(found), usual_accuracy([a.record.version for a in found], versions)
                 return Observed(clip(moments.y / moments.n), len(found), moments.n, "random labels", usual)
         if not enough:
-            unmarked = view.labels[Index.UNMARKED_LABELS]
-            marked = sorted([*marked, *unmarked.newest(since)], key=lambda each: -each.order)[: unmarked.size]
-        accuracy = sum([each.right or 0.0 for each in marked]) / max(1, len(marked))
+            marked = sorted([*marked, *newest(Index.UNMARKED_LABELS)], key=lambda each: -each.order)[:LABEL_WINDOW]
+        grades = [each.grade for each in marked if each.grade and each.grade.weight]
+        total, squares = sum(weight for _, weight in grades), sum(weight**2 for _, weight in grades)
+        accuracy, size = (sum(v * w for v, w in grades) / total, total**2 / squares) if grades else (0.0, 0.0)
         usual = usual_accuracy([each.version for each in marked], versions)
-        return Observed(accuracy, len(marked), len(marked), "random labels" if enough else "labels", usual)
+        return Observed(accuracy, len(grades), size, "random labels" if enough else "labels", usual)
 
     def summary(self, review: Review, threshold: float | None) -> ReviewSummary:
         sample, labels = review.sample, self._labels(review)

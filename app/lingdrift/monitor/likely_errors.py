@@ -1,14 +1,16 @@
 """The examples that the model most probably got wrong: of a window, a segment, a class or a topic."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from lingdrift.examples.example import ALL
+from lingdrift.examples.result import ItemBelief
+from lingdrift.examples.targets import classes_in
 from lingdrift.labels.truth import Truth
 from lingdrift.monitor.details import Details, read_details
 from lingdrift.monitor.reports import Candidate, LikelyErrors, Topic
 from lingdrift.monitor.windows import by_text_and_model, moment
-from lingdrift.store.records import STEP, Record, Records
+from lingdrift.store.records import STEP, Facts, Record, Records
 
 
 class Selection(NamedTuple):
@@ -33,24 +35,51 @@ def likely_errors(
     """Each text once for each model version. One copy's label does for the others."""
     members = set(topic.ids) if topic else None
     done = set() if selection.labelled else {by_text_and_model(each) for each in newest if _has_label(each)}
-    ranked: dict[object, tuple[float, Record]] = {}
-    for record in newest:
-        if (members is None or record.id in members) and (text := by_text_and_model(record)) not in done:
-            facts = record.facts
-            missed = facts.prediction != facts.likely_class == selection.likely_class
-            matches = selection.predicted in (None, facts.prediction) and (selection.likely_class is None or missed)
-            if matches and (facts.rank is not None or topic):
-                ranked.setdefault(text, (facts.rank or 0.0, record))
+    eligible = [
+        record
+        for record in newest
+        if (members is None or record.id in members) and by_text_and_model(record) not in done
+    ]
+    ranked: dict[object, tuple[tuple[float, float], Record]] = {}
+    for record, facts, items in _with_items(records, eligible, selection):
+        if (facts.rank is not None or topic) and (own := _rank_in_class(facts, items, selection)) is not None:
+            ranked.setdefault(by_text_and_model(record), ((own, facts.rank or 0.0), record))
     chosen = [record for _, record in sorted(ranked.values(), key=lambda pair: (pair[0], pair[1].order))]
     wanted, listed = selection.with_text and texts_kept, list[Candidate]()
     for start in range(0, len(chosen), step := STEP if wanted else count):
         some = chosen[start : start + step]
-        details = read_details(records, some) if texts_kept else [None] * len(some)
-        pairs = zip(some, details, strict=True)
+        pairs = zip(some, read_details(records, some, texts=texts_kept), strict=True)
         listed += [candidate(each, None, own) for each, own in pairs if not wanted or (own and "text" in own)]
         if len(listed) >= count:
             break
     return LikelyErrors(examples=len(chosen), texts_kept=texts_kept, topic=topic, likely_errors=listed[:count])
+
+
+def _with_items(
+    records: Records, some: Sequence[Record], selection: Selection
+) -> Iterator[tuple[Record, Facts, list[ItemBelief] | None]]:
+    """Items are read only where a class is asked for and the predictions are sets."""
+    for start in range(0, len(some), STEP):
+        step = some[start : start + STEP]
+        facts = [record.facts for record in step]
+        needed = (selection.predicted or selection.likely_class) and any(isinstance(f.prediction, tuple) for f in facts)
+        items = map(_items, read_details(records, step)) if needed else [None] * len(step)
+        yield from zip(step, facts, items, strict=True)
+
+
+def _rank_in_class(facts: Facts, items: Sequence[ItemBelief] | None, selection: Selection) -> float | None:
+    """The lower, the likelier an error of the chosen class. None if the example has no bearing on it."""
+    if selection.predicted is not None and selection.predicted not in classes_in(facts.prediction):
+        return None
+    if items is None:
+        missed = facts.prediction != facts.likely_class == selection.likely_class
+        return (facts.rank or 0.0) if selection.likely_class is None or missed else None
+    wanted = (selection.likely_class, False) if selection.likely_class else (selection.predicted, True)
+    return min((item.chance_right for item in items if (item.label, item.predicted) == wanted), default=None)
+
+
+def _items(details: Details | None) -> list[ItemBelief] | None:
+    return [ItemBelief(**each) for each in details["items"]] if details and "items" in details else None
 
 
 def _has_label(record: Record) -> bool:
@@ -72,4 +101,5 @@ def candidate(record: Record, chance: float | None, details: Details | None) -> 
         label=Truth.read(record.truth).label,
         text=details.get("text") if details else None,
         text_pair=details.get("text_pair") if details else None,
+        items=_items(details),
     )

@@ -1,4 +1,4 @@
-"""From state format 1, in which each version of a profile had a space of JSON values:
+"""The upgrade from state format 1, in which each version of a profile had a space of JSON values:
 
 head                          {"format", "segments": {name: {"received"}}}
 record  ID                    {"place", "segment", "terms", "digest", "prediction", "rank", "truth"?, "review"?}
@@ -14,22 +14,24 @@ anywhere, and several replicas may do it at once.
 """
 
 import logging
+import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pydantic_core import to_json
 
 from lingdrift.errors import StoreError
-from lingdrift.estimate.observed import ACCURACY, P_OF_LABELLED
+from lingdrift.estimate.observed import observed_terms
 from lingdrift.estimate.statistics import EXAMPLES, P_CORRECT
 from lingdrift.examples.example import ALL, outcome, stable_hash
+from lingdrift.examples.targets import Grade
 from lingdrift.labels import review
 from lingdrift.labels.reviews import keep
 from lingdrift.labels.truth import RANDOM, Truth, drawing, first_labelling
 from lingdrift.monitor import rollups
+from lingdrift.monitor.alarm_state import ALARMS
 from lingdrift.monitor.recorder import register
-from lingdrift.monitor.retention import ALARMS
 from lingdrift.monitor.rollups import DAY, Bucket, Slot
 from lingdrift.profile.profile import Profile
 from lingdrift.stats.sums import Terms, add
@@ -46,7 +48,28 @@ _WIDTHS = (5, 60, 900, 3600)
 _ID_AT, _TIME_DIGITS = 26, 14
 _UNSCOPED = ("asked", "answered", "drawn:")  # sums over review samples of unknown scope
 _SHORTEST_SAMPLE, _USUAL_WINDOW = 10, 1000
+_WAIT_SECONDS = 2.0
 _DONE = {"format": FORMAT, "done": True}
+
+
+class Migration:
+    """Runs once for a monitor, on its first use. Other threads wait briefly, and are then told to retry."""
+
+    def __init__(self, store: Store, profile: Profile, retention: int, clock: Callable[[], float]) -> None:
+        self._store, self._profile, self._retention, self._clock = store, profile, retention, clock
+        self._lock, self._done = threading.Lock(), False
+
+    def ensure(self) -> None:
+        if self._done:
+            return
+        if not self._lock.acquire(timeout=_WAIT_SECONDS):
+            raise StoreError("The stored state is being upgraded. Retry soon.")
+        try:
+            if not self._done:
+                migrate(self._store, self._profile, self._retention, self._clock())
+                self._done = True
+        finally:
+            self._lock.release()
 
 
 def migrate(store: Store, profile: Profile, retention: int, now: float) -> None:
@@ -160,7 +183,7 @@ class _Copy:
         self._state.label(after, self._now, force=True)
 
     def _buckets(self) -> None:
-        """The sums of the examples whose records were gone. They are kept apart, so that no other write meets them."""
+        """The sums of examples whose records were pruned. They get their own keys, so no roll-up overwrites them."""
         rest = {bucket: sums for bucket, sums in self._rest.items() if EXAMPLES.count(sums) > 0}
         for (width, segment, start), sums in list(rest.items()):
             if width == _WIDTHS[-1]:
@@ -212,4 +235,4 @@ def _label_terms(record: dict[str, Any]) -> Terms:
     truth, p = record.get("truth"), P_CORRECT.read(record["terms"])
     if not truth or (right := outcome(record["prediction"], truth["label"], truth["correct"])) is None:
         return {}
-    return ACCURACY.of(right) | P_OF_LABELLED.of(p) | (RANDOM.of(right, p) if truth["random"] else {})
+    return observed_terms(Grade(right), p, None, None, ()) | (RANDOM.of(right, p) if truth["random"] else {})

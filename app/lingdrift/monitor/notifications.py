@@ -7,11 +7,15 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
 
+from lingdrift.estimate.statistics import OTHER
 from lingdrift.examples.example import ALL
 from lingdrift.examples.result import Interval
+from lingdrift.examples.targets import NOTHING
+from lingdrift.examples.task import Metric
 from lingdrift.monitor.reports import WindowExplanation
 
 _WORDS_NAMED, _OF_EACH_KIND, _MOST_CAUSES = 5, 2, 5
+_IN_WORDS = {NOTHING: "empty", OTHER: "no class of the model"}
 
 
 class Notification(BaseModel):
@@ -22,6 +26,7 @@ class Notification(BaseModel):
     kind: str
     time: datetime
     detail: str
+    metric: Metric = Field("accuracy", description="What `expected_accuracy` and `threshold` measure.")
     expected_accuracy: Interval | None
     threshold: float | None
     causes: list[str] = Field(default_factory=list, description="Added on sending, so that no word is stored.")
@@ -33,10 +38,11 @@ class Notification(BaseModel):
 
     def for_slack(self) -> dict[str, object]:
         where = self.profile if self.segment == ALL else f"{self.profile} ({self.segment})"
-        title = f"{self.status.capitalize()}: the {self.kind} alarm of {where}"
+        kind = self.kind if self.metric == "accuracy" else self.kind.replace("_accuracy", f" {self.metric}")
+        title = f"{self.status.capitalize()}: the {kind} alarm of {where}"
         lines = [self.detail, *(f"• {cause}" for cause in self.causes)]
         if (band := self.expected_accuracy) and self.kind != "stale":
-            lines.insert(1, f"Expected accuracy is {band.value:.1%} ({band.lower:.1%} to {band.upper:.1%}).")
+            lines.insert(1, f"Expected {self.metric} is {band.value:.1%} ({band.lower:.1%} to {band.upper:.1%}).")
         # Escaped, a user's word or a segment's name can be neither a mention nor a link.
         said = html.escape("\n".join([title, *lines]), quote=False)
         return {"text": f"{said}\n<{html.escape(self.link, quote=False)}|Open in lingdrift>", "unfurl_links": False}
@@ -46,8 +52,9 @@ def causes_in(explanation: WindowExplanation) -> list[str]:
     """Only what is beyond chance, the most specific first. They name words, and never quote a text."""
     found = [f"New topic: {topic.summary}." for topic in explanation.topics if topic.confident][:_OF_EACH_KIND]
     for subject, shifts in (("predictions are", explanation.classes), ("examples are flagged", explanation.flags)):
-        moved = [shift for shift in shifts if shift.confident][:_OF_EACH_KIND]
-        found += [f"{s.value:.0%} of the {subject} {s.name}, against {s.usual:.0%} on validation." for s in moved]
+        for shift in [shift for shift in shifts if shift.confident][:_OF_EACH_KIND]:
+            name = _IN_WORDS.get(shift.name, shift.name)
+            found.append(f"{shift.value:.0%} of the {subject} {name}, against {shift.usual:.0%} on validation.")
     if words := [finding.name for finding in explanation.vocabulary if finding.confident][:_WORDS_NAMED]:
         found.append(f"Words that rose: {', '.join(words)}.")
     if (length := explanation.length) and length.confident:

@@ -58,7 +58,7 @@ class Policy(BaseModel):
     )
     alarm_window: WindowName = Field("last_1000", description="The window that the accuracy alarm watches.")
     threshold: float | None = Field(
-        None, ge=0, le=1, description="Alarm under this accuracy. Default: validation accuracy less 5.5 points."
+        None, ge=0, le=1, description="Alarm under this accuracy or F1. Default: validation's, less 5.5 points."
     )
     watch_class: tuple[Class, ...] = Field(
         (), max_length=100, description="Repeat for each. Default: the positive class, or the 20 commonest."
@@ -67,6 +67,7 @@ class Policy(BaseModel):
     retention: Duration = Field("7d", description="How long an id counts once and a late label finds its example.")
     max_examples: int = Field(500_000, ge=1, description="Records kept for each profile, whatever the retention.")
     max_segments: int = Field(32, ge=0, description="Further segments count in the total only, with a flag.")
+    segment_by_language: bool = Field(False, description="Make each common language a segment: de, or web/de.")
     keep_text: bool = Field(
         False, description="Keep a bounded sample of texts, to read and label in the page. Without it you get ids."
     )

@@ -20,11 +20,11 @@ from lingdrift.profile.profile import Profile
 from lingdrift.store.records import order_at
 from lingdrift.store.rows import Index
 
-_AGEING = 60  # seconds; labels and reviews also drop out with age
+_AGEING = 60  # seconds after which alarms are judged again regardless, since labels and reviews expire
 
 
 class Read(NamedTuple):
-    stamp: object  # while this stays the same, so does the rest
+    stamp: object  # a cache key: the other fields hold until it changes
     window: LiveWindow
     threshold: float | None
     version: str  # of the profile that most of its figures come from
@@ -36,10 +36,10 @@ class SegmentReader:
         self._windows: dict[tuple[str, bool], Read] = {}
         self._verdicts: tuple[object, dict[str, Verdict]] | None = None
         self._sums: dict[object, tuple[int, ByVersion]] = {}  # by window, with its revision
-        self._topics = TopicAlarm(view.records, profile, policy)
+        self._topics = TopicAlarm(view.records, profile, policy, name)
 
     def read(
-        self, firing: Collection[str], now: float, *, classes: bool
+        self, firing: Collection[str], now: float, *, classes: bool, hurried: bool
     ) -> tuple[dict[str, LiveWindow], dict[str, Verdict]]:
         """The alarm's window has its figures by class even without `classes`."""
         policy = self._policy
@@ -49,7 +49,10 @@ class SegmentReader:
                 for name in policy.spans
             }
             segment = self._view.segment(self._name, now)
-            newest, topic = segment.newest, self._topics.verdict(segment.watched, now, firing="new_topic" in firing)
+            newest, segments = segment.newest, len(self._view.used)
+            topic = self._topics.verdict(
+                segment.watched, now, firing="new_topic" in firing, segments=segments, hurried=hurried
+            )
             stale = alarms.stale(None if newest is None else now - newest, seconds(policy.stale_after))
             return windows, self._judge(firing, now) | {"new_topic": topic, "stale": stale}
         finally:
@@ -75,8 +78,9 @@ class SegmentReader:
         return read
 
     def ordered(self, parts: ByVersion) -> ByVersion:
-        """Newest first, and at least one."""
+        """Those of the current task, newest first, and at least one."""
         versions = self._view.versions
+        parts = {name: sums for name, sums in parts.items() if versions.same_task(name)}
         if len(parts) < 2:
             return parts or {versions.current: {}}
         return {name: parts[name] for name in sorted(parts, key=versions.recency, reverse=True)}
@@ -86,10 +90,12 @@ class SegmentReader:
         return list(ordered)[leading([EXAMPLES.count(sums) for sums in ordered.values()])]
 
     def suspicious(self, now: float) -> bool:
+        """Whether labels come that say nothing of how they were chosen, and so may be complaints."""
         return bool(self._view.segment(ALL, now).labels[Index.UNMARKED_LABELS].outcomes)
 
     def labelling(self, now: float) -> Labelling:
-        return Labelling(self._view.reviews, self._name, suspicious=self.suspicious(now))
+        reviews = [each for each in self._view.reviews if self._view.versions.same_task(each.sample.version)]
+        return Labelling(reviews, self._name, suspicious=self.suspicious(now))
 
     def _judge(self, firing: Collection[str], now: float) -> dict[str, Verdict]:
         view, policy, segment = self._view, self._policy, self._view.segment(self._name, now)

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
+from lingdrift.errors import InputError
+from lingdrift.estimate.languages import usual_languages
 from lingdrift.estimate.statistics import FLAGS
-from lingdrift.examples.example import ALL, Label, stable_hash
+from lingdrift.examples.example import ALL, Example, Label, stable_hash
 from lingdrift.examples.result import Flag
 from lingdrift.labels.truth import Truth, first_labelling, labelling
 from lingdrift.monitor.details import details_of
+from lingdrift.monitor.language_segments import LanguageSegments
 from lingdrift.monitor.policy import Policy, seconds
 from lingdrift.monitor.versions import Versions
 from lingdrift.profile.profile import Profile
@@ -54,6 +57,7 @@ class Recorder:
         self._names: Names | None = None
         self._claims: dict[str, bool] = {}
         self._claimed = 0.0
+        self._languages = LanguageSegments(usual_languages(profile.manifest.normal))
         self._lock = threading.Lock()
 
     def count(self, batch: Sequence[Scored], now: float, *, force: bool = False) -> list[Receipt]:
@@ -72,12 +76,14 @@ class Recorder:
 
     def label(self, labels: Sequence[Label], now: float) -> LabelCounts:
         self.register(now)
-        class_map, names = self._profile.manifest.recipe.class_map, Names(self._state)
-        renamed = (
-            each.model_copy(update={"label": class_map[each.label]}) if each.label in class_map else each
+        task, names = self._profile.task, Names(self._state)
+        true = [
+            each.model_copy(update={"label": task.truth(each.label), "correct": task.verdict(each.label, each.correct)})
             for each in labels
-        )
-        found = self._state.label(list(map(labelling, renamed)), now, force=False)
+        ]
+        if any(each.label is None and each.correct is None for each in true):
+            raise InputError("An empty list is no label for a model that picks one class. Send a class, or `correct`.")
+        found = self._state.label(list(map(labelling, true)), now, force=False)
         matched = [rows for rows in found if rows]
         undecidable = sum(
             all(Truth.read(row.truth).outcome(Record(row, names).facts.prediction) is None for row in rows)
@@ -87,16 +93,16 @@ class Recorder:
 
     def _count(self, batch: Sequence[Scored], now: float, force: bool) -> list[Receipt]:
         names = self._names = self._names or register(self._state, self._profile, now)
-        placed = [self._place(scored, now) for scored in batch]
+        placed = [self._place(s.example, segment, now) for s, segment in zip(batch, self._segments(batch), strict=True)]
         terms = [
             scored.terms | SEGMENTS.of([segment]) | FLAGS.of(flags)
             for scored, (segment, _, flags) in zip(batch, placed, strict=True)
         ]
         names.intern(sorted(set().union(*terms).difference(names.numbers)))
-        rows = []
+        rows, whole = [], self._profile.task.has_offsets
         for scored, own, (segment, time, _) in zip(batch, terms, placed, strict=True):
             example, identifier = scored.example, scored.result.id
-            details = details_of(scored, words=self._policy.keep_words, text=self._policy.keep_text)
+            details = details_of(scored, words=self._policy.keep_words, text=self._policy.keep_text, whole=whole)
             labelled = example.label is not None or example.correct is not None
             rows.append(
                 NewRow(
@@ -112,14 +118,20 @@ class Recorder:
             raise LostStateError
         return [Receipt(fresh, flags if fresh else []) for fresh, (_, _, flags) in zip(new, placed, strict=True)]
 
-    def _place(self, scored: Scored, now: float) -> tuple[str, float, list[str]]:
+    def _segments(self, batch: Sequence[Scored]) -> list[str | None]:
+        if not self._policy.segment_by_language:
+            return [scored.example.segment for scored in batch]
+        self._languages.see(scored.result.language for scored in batch)
+        existing = self._state.segments()  # other processes, and this one before a restart, may have begun some
+        return [self._languages.name(scored.example.segment, scored.result.language, existing) for scored in batch]
+
+    def _place(self, example: Example, segment: str | None, now: float) -> tuple[str, float, list[str]]:
         """Its segment, its time and the flags that these earn it."""
-        example = scored.example
         stated = example.timestamp.timestamp() if example.timestamp else now
         flags = [Flag.FUTURE_TIMESTAMP.value] if stated > now + CLOCK_SLACK else []
-        if example.segment and not self._claim(example.segment, now):
+        if segment and not self._claim(segment, now):
             return "", min(stated, now), [*flags, Flag.SEGMENT_LIMIT.value]
-        return example.segment or "", min(stated, now), flags
+        return segment or "", min(stated, now), flags
 
     def _claim(self, segment: str, now: float) -> bool:
         if abs(now - self._claimed) > min(_CLAIM_SECONDS, self._retention / 4):
@@ -134,9 +146,9 @@ def _facts(scored: Scored) -> Facts:
     example, result = scored.example, scored.result
     return Facts(
         prediction=example.prediction,
-        likely_class=getattr(result, "likely_class", None),
+        likely_class=result.likely_class,
         p_correct=result.p_correct,
         rank=scored.rank,
-        novelty=getattr(result, "novelty", None),
+        novelty=result.novelty,
         subject=None if example.subject is None else subject_hash(example.subject),
     )

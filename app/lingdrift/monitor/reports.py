@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from lingdrift.drift.causes import Finding
-from lingdrift.examples.result import Interval, Window
+from lingdrift.examples.result import Interval, ItemBelief, Window
+from lingdrift.examples.targets import Target
 from lingdrift.labels.by_class import ReviewedClass
 
 
@@ -123,14 +124,15 @@ class Candidate(BaseModel):
     timestamp: datetime
     segment: str | None
     model_version: str | None
-    prediction: str | None
+    prediction: Target | None
     likely_class: str | None
     p_correct: float | None
     novelty: float | None = None
     chance: float | None = Field(description="Of being drawn; null for a likely error.")
-    label: str | None = Field(description="One that came before it was drawn. Send it again to confirm it.")
+    label: Target | None = Field(description="One that came before it was drawn. Send it again to confirm it.")
     text: str | None
     text_pair: str | None
+    items: list[ItemBelief] | None = Field(None, description="For a set: those predicted, and the likely misses.")
 
 
 class LikelyErrors(BaseModel):

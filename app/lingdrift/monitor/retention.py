@@ -12,6 +12,7 @@ from itertools import islice
 from lingdrift.labels import review
 from lingdrift.labels.reviews import Reviews
 from lingdrift.monitor import rollups
+from lingdrift.monitor.alarm_state import ALARMS
 from lingdrift.monitor.alarms import LABEL_WINDOW, LANGUAGE_WINDOW
 from lingdrift.monitor.details import DETAILS_KEPT
 from lingdrift.monitor.policy import Policy, seconds
@@ -23,7 +24,6 @@ from lingdrift.store.rows import SEGMENT_BYTES, Index
 
 log = logging.getLogger(__name__)
 
-ALARMS = "alarm"  # documents, by segment and kind: since when it fires
 MOST_REVIEWS = 50
 _JOURNAL_SECONDS = 120  # for which rolled-up changes stay, for readers that have not seen them
 _SHED = 0.2  # of a monitor's examples, each time that the store is short of room
@@ -56,8 +56,8 @@ class Retention:
         most = min(self._policy.max_examples, int((1 - _SHED) * count) if short_of_room else count) if served else 0
         if count > most or any(next(records.entries(s, before=order_at(cutoff), step=1), None) for s in segments):
             floors, spared = self._spared(records, used, cutoff) if served else ({}, set())
-            doomed = self._doomed(records, segments, floors, spared | drawn, order_at(cutoff), count - most)
-            while step := list(islice(doomed, STEP)):
+            expiring = self._expiring(records, segments, floors, spared | drawn, order_at(cutoff), count - most)
+            while step := list(islice(expiring, STEP)):
                 state.expire(step)
             if short_of_room and (shed := count - state.count()):
                 log.warning(
@@ -109,7 +109,7 @@ class Retention:
         }
         return floors, labelled
 
-    def _doomed(
+    def _expiring(
         self, records: Records, segments: list[str], floors: dict[str, int], spared: set[int], cutoff: int, excess: int
     ) -> Iterator[tuple[bytes, str]]:
         each = [records.entries(segment, before=floors.get(segment), step=50) for segment in segments]
@@ -121,7 +121,7 @@ class Retention:
                 yield place, identifier
 
     def _end(self, records: Records, segment: str, cutoff: float) -> None:
-        """Its place is free already. Its name goes with its last example."""
+        """Drop an idle segment's alarms, and its name once it has no examples. It no longer counts to the limit."""
         self._texts.end(segment)
         for key in self._state.document_keys(ALARMS):
             if key.partition("\t")[0] == segment:

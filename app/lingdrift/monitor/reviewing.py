@@ -23,11 +23,13 @@ class UnknownReviewError(InputError):
 
 
 def open_review(view: View, scope: Scope, count: int, examples: int, now: float) -> Review | None:
-    """The one to go on with, so that asking again draws nothing. The window now has so many `examples`."""
+    """The sample to go on with, so that asking again draws nothing. `examples` is the window's present size."""
     window = view.segment(scope.segment, now).windows[scope.window]
     for review in view.reviews:
         sample = review.sample
-        if Scope(sample.window, sample.segment, sample.by_class) != scope:
+        if Scope(sample.window, sample.segment, sample.by_class) != scope or not view.versions.same_task(
+            sample.version
+        ):
             continue
         current = sample.covers(scope.segment, window.oldest, examples)
         if current and sample.cutoff is None and sample.size == examples:
@@ -53,7 +55,7 @@ def report(
     likely = likely_errors(view.records, undrawn, Selection(with_text=True), count, texts_kept=policy.keep_text)
     shown = [record for _, record in unanswered]
     chances = [sample.chance(member, sample.cutoff) for member, _ in unanswered]
-    details = read_details(view.records, shown) if policy.keep_text else [None] * len(shown)
+    details = read_details(view.records, shown, texts=policy.keep_text)
     threshold = reader.window(policy.alarm_window, now, classes=True).threshold
     return reports.Review(
         **dict(reader.labelling(now).summary(review, threshold)),

@@ -27,7 +27,7 @@ _CHANGES_A_STEP = 10 * STEP
 
 
 def life(width: int, retention: int) -> int:
-    """Long enough for the windows that use this width, and to meet the next width's buckets at their edge."""
+    """Seconds to keep buckets of this width: for the windows that use them, and until a wider bucket takes over."""
     if width == DAY:
         return DAY + max(HISTORY, retention)
     wider = WIDTHS[WIDTHS.index(width) + 1]
@@ -62,7 +62,7 @@ class Bucket:
             self.total.add(Vector.unpacked(stored[_HEAD.size :]))
 
     def add(self, event: "Event") -> bool:
-        """False if it holds that already."""
+        """False if the bucket already includes that change."""
         if event.number <= self.through:
             return False
         self.total.add(event.vector, event.sign)
@@ -125,7 +125,7 @@ def following(records: Records, versions: Versions, after: int) -> Iterator[Even
 def stored(
     records: Records, width: int, start: float, end: float, segment: str | None = None
 ) -> list[tuple[Slot, Bucket]]:
-    """Those that begin from `start` to before `end`. Imported ones share a slot with others."""
+    """The buckets that begin in [start, end). A migrated one may have the same slot as another; see `merged`."""
     names, suffix = records.names, b""
     if segment is not None:
         if (number := names.number(SEGMENTS[segment].key)) is None:
@@ -179,7 +179,7 @@ def roll_up(records: Records, versions: Versions, retention: int, now: float) ->
                 bucket.earliest = min(bucket.earliest, part.earliest)
             values[key] = bucket.packed(through)
         if through == after or not state.roll_up(after, through, values):
-            break  # another process is at it
+            break  # another process has done this part
         after = through
     return after
 

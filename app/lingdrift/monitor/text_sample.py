@@ -18,12 +18,12 @@ from lingdrift.store.rows import Index
 
 RANDOM_TEXTS, ERROR_TEXTS = 250, 100  # of any window of a segment
 LABELLED_TEXTS = 5000  # the newest of a segment, for export
-_MOST = 2500  # of each kind, however the scores trend
+_MOST = 2500  # of each kind; a rising trend in the scores would otherwise keep every text
 
 
 class _Held(NamedTuple):
     id: str
-    number: float  # its random one
+    number: float  # its priority in a random sample
     rank: float
     labelled: bool = False  # as far as is known
 

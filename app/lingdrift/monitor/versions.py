@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from lingdrift.errors import StoreError
 from lingdrift.estimate.window import WindowEstimator
+from lingdrift.examples.task import TaskKind
 from lingdrift.profile.profile import Manifest, Profile
 from lingdrift.store.interface import MonitorState
 from lingdrift.store.records import version_name
@@ -22,11 +23,12 @@ class Version(NamedTuple):
     validation_accuracy: float | None
     classes: frozenset[str]
     created: float
+    kind: TaskKind
 
     @classmethod
     def of(cls, name: str, manifest: Manifest) -> "Version":
         accuracy, created = manifest.validation.accuracy, manifest.created.timestamp()
-        return cls(name, manifest.gauge, accuracy, frozenset(manifest.classes), created)
+        return cls(name, manifest.gauge, accuracy, frozenset(manifest.classes), created, manifest.recipe.kind)
 
 
 class Versions:
@@ -43,6 +45,10 @@ class Versions:
             if name not in self._known:
                 raise StoreError("The store holds examples of a profile that this release cannot read. Upgrade it.")
         return self._known[name]
+
+    def same_task(self, name: str) -> bool:
+        """Whether that version's examples can be read with the current one's. Accuracy and F1 must not be mixed."""
+        return self[name].kind == self[self.current].kind
 
     def recency(self, name: str) -> tuple[bool, float, str]:
         return name == self.current, self[name].created, name

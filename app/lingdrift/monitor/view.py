@@ -1,24 +1,27 @@
 """A process's copy of a monitor's windows. It is read from the store once, and then follows the journal."""
 
+from lingdrift.errors import UnknownSegmentError
 from lingdrift.examples.example import ALL
 from lingdrift.labels.reviews import Reviews
 from lingdrift.monitor import rollups
 from lingdrift.monitor.alarms import LABEL_WINDOW, LANGUAGE_WINDOW
-from lingdrift.monitor.policy import LARGEST_COUNT_WINDOW, Policy
+from lingdrift.monitor.policy import LARGEST_COUNT_WINDOW, Policy, seconds
 from lingdrift.monitor.rollups import BehindError, Event
 from lingdrift.monitor.versions import Versions
 from lingdrift.monitor.windows import LabelWindow, RecordWindow, TimeWindow, by_text, by_text_and_model, start_of
 from lingdrift.store.interface import MonitorState
-from lingdrift.store.records import Records, order_at
+from lingdrift.store.records import Record, Records, order_at
 from lingdrift.store.rows import Index, Kind, label_index
 
 
 class SegmentView:
     def __init__(self, policy: Policy, versions: Versions, now: float) -> None:
         self.windows: dict[str, RecordWindow | TimeWindow] = {}
-        for name, (examples, seconds) in policy.spans.items():
+        for name, span in policy.spans.items():
             self.windows[name] = (
-                TimeWindow(seconds, now) if seconds else RecordWindow(examples or 0, versions, by_text_and_model)
+                TimeWindow(span.seconds, now)
+                if span.seconds
+                else RecordWindow(span.examples or 0, versions, by_text_and_model)
             )
         watched = self.windows[policy.alarm_window]
         if isinstance(watched, TimeWindow):  # alarms count each text once, which takes the examples themselves
@@ -28,7 +31,7 @@ class SegmentView:
         self.by_record = [window for window in every if isinstance(window, RecordWindow)]
         self.by_time = [window for window in every if isinstance(window, TimeWindow)]
         self.labels = {index: LabelWindow(LABEL_WINDOW) for index in (Index.RANDOM_LABELS, Index.UNMARKED_LABELS)}
-        self.loaded = False  # its records; its buckets are from the start
+        self.loaded = False  # whether its records have been read; its buckets always are
 
     def advance(self, now: float) -> None:
         self.watched.advance(now)
@@ -62,7 +65,7 @@ class View:
     def __init__(self, state: MonitorState, policy: Policy, versions: Versions, now: float) -> None:
         self.records, self.versions, self._policy = Records(state), versions, policy
         self.reviews = Reviews(self.records)
-        self.used: dict[str, float] = {}  # when each segment last was
+        self.used: dict[str, float] = {}  # when each segment last had an example
         self._segments: dict[str, SegmentView] = {}
         self._position = state.journal(0, 0).rolled_up
         self.records.names.catch_up()
@@ -97,6 +100,24 @@ class View:
             self._load(name, segment := self._afresh(name, now), now)
         return segment
 
+    def segments(self, now: float) -> list[str]:
+        """The total, then those that have had an example within the retention."""
+        since = now - seconds(self._policy.retention)
+        return [ALL, *sorted(name for name, used in self.used.items() if used >= since)]
+
+    def require(self, segment: str, now: float) -> None:
+        if segment != ALL and segment not in (segments := self.segments(now)):
+            raise UnknownSegmentError(f"No example of that segment is kept. These are: {', '.join(segments)}.")
+
+    def newest(self, segment: str, window: str, count: int, now: float) -> list[Record]:
+        """Of a window's examples, newest first."""
+        held = self.segment(segment, now).windows[window]
+        if isinstance(held, RecordWindow):
+            found = held.records[: -count - 1 : -1]
+        else:
+            found = self.records.newest(self.parts_of(segment), count, since=held.oldest)
+        return [record for record in found if self.versions.same_task(record.version)]
+
     def parts_of(self, name: str) -> list[str]:
         """The segments whose examples these are."""
         return ["", *self.used] if name == ALL else [name]
@@ -114,12 +135,12 @@ class View:
         return new
 
     def _load(self, name: str, segment: SegmentView, now: float) -> None:
-        """These may be ahead of the journal's position, which does no harm: to put a record twice changes nothing."""
+        """The records may be ahead of the journal's position. That does no harm, since `put` is idempotent."""
         parts = self.parts_of(name)
         segment.advance(now)
         found = self.records.newest(parts, max(window.size for window in segment.by_record if not window.seconds))
-        if seconds := segment.watched.seconds:
-            since = order_at(start_of(seconds, now))
+        if segment.watched.seconds:
+            since = order_at(start_of(segment.watched.seconds, now))
             found = max(found, self.records.newest(parts, segment.watched.size, since=since), key=len)
         for age, record in reversed(list(enumerate(found))):
             vector = rollups.whole(record, self.versions)

@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from lingdrift.estimate.statistics import EXAMPLES, REPEATS
+from lingdrift.examples.targets import Grade
 from lingdrift.labels.truth import Truth
 from lingdrift.monitor import rollups
 from lingdrift.monitor.rollups import Bucket, Event
@@ -195,12 +196,12 @@ class TimeWindow:
 class Outcome(NamedTuple):
     order: int
     text: object
-    right: float | None
+    grade: Grade | None
     version: str
 
 
 class LabelWindow:
-    """The newest labelled examples of one kind. It keeps some to spare, as a label may later be called a complaint."""
+    """The newest labelled examples of one kind. It holds extra ones, since a label may be resent as another kind."""
 
     def __init__(self, size: int) -> None:
         self.size, self.room = size, size + size // 2
@@ -214,21 +215,21 @@ class LabelWindow:
         if present := at < len(outcomes) and outcomes[at].order == record.order:
             del outcomes[at]
         if belongs and (at or present or not self._overflowed):
-            right = Truth.read(record.truth).outcome(record.facts.prediction)
-            outcomes.insert(at, Outcome(record.order, by_text_and_model(record), right, record.version))
+            graded = Truth.read(record.truth).grade(record.facts.prediction)
+            outcomes.insert(at, Outcome(record.order, by_text_and_model(record), graded, record.version))
             self._overflowed |= len(outcomes) >= self.room
             del outcomes[: -self.room]
         self.revision += present or belongs
 
     @property
     def depleted(self) -> bool:
-        """The store has older ones, and they are now needed."""
+        """Whether it has fallen under its size while the store has older ones, and so must be loaded again."""
         return self._overflowed and len(self.outcomes) < self.size
 
     def newest(self, since: int) -> list[Outcome]:
         """Each text once, newest first."""
         first: dict[object, Outcome] = {}
         for outcome in reversed(self.outcomes[-self.size :]):
-            if outcome.right is not None and outcome.order >= since:
+            if outcome.grade is not None and outcome.order >= since:
                 first.setdefault(outcome.text, outcome)
         return list(first.values())

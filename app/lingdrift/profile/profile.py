@@ -10,6 +10,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from lingdrift.annotate.presets import PRESETS
 from lingdrift.drift.baselines import Baselines
 from lingdrift.drift.causes import Causes
 from lingdrift.drift.dimension import Dimension
@@ -18,7 +19,11 @@ from lingdrift.drift.semantic import Semantic
 from lingdrift.estimate.calibration import Calibration
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.judges.panel import Panel
+from lingdrift.estimate.judges.words import WordProbe
+from lingdrift.estimate.languages import Reader
+from lingdrift.estimate.no_training import NO_TRAINING
 from lingdrift.estimate.window import WindowEstimator
+from lingdrift.examples.set_tasks import TASKS
 from lingdrift.examples.task import Task
 from lingdrift.profile import folder
 from lingdrift.profile.recipe import Recipe
@@ -31,6 +36,8 @@ class Training(BaseModel):
     content_words: int
     content_tokens: int
     pairs: bool
+    folds: int = 0  # over 0 for a model with no training set, whose labelled rows were cross-fitted in so many
+    rare_classes: dict[str, int] = {}  # those of which the labelled rows have few texts, and how many
 
 
 class Validation(BaseModel):
@@ -38,13 +45,16 @@ class Validation(BaseModel):
     also_in_training: int = 0
     labelled: int = 0
     errors: float = 0.0
+    weight: float | None = None  # of the labelled rows together, where that is not 1 for each
     commonest_share: float | None = None  # the accuracy of always answering the commonest label
+    invalid_answers: dict[str, int] = {}  # the commonest of those that recur, cut short, with their counts
     overruled: int = 0  # rows whose prediction is not the one that the profile makes of their probabilities
     implied_threshold: tuple[str, float] | None = None  # a class and a threshold that give those predictions
 
     @property
     def accuracy(self) -> float | None:
-        return 1 - self.errors / self.labelled if self.labelled else None
+        total = self.labelled if self.weight is None else self.weight
+        return 1 - self.errors / total if total else None
 
 
 class Manifest(BaseModel):
@@ -60,7 +70,15 @@ class Manifest(BaseModel):
 
     @property
     def gauge(self) -> WindowEstimator:
-        return WindowEstimator(self.normal, self.calibration, self.classes, self.recipe.positive_class)
+        return WindowEstimator(
+            self.normal,
+            self.calibration,
+            self.classes,
+            self.recipe.positive_class,
+            TASKS[self.recipe.kind].metric,
+            NO_TRAINING if self.training.folds else None,
+            Reader(PRESETS[self.recipe.preset].languages),
+        )
 
 
 class Reference:
@@ -75,6 +93,7 @@ class Reference:
         self.semantic = semantic
         self.baselines = Baselines(tables)
         self.causes = Causes(tables, rows, semantic)
+        self.word_probe = WordProbe.load(tables)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,8 @@ from lingdrift.annotate.options import MAX_WINDOWS, EncoderIdentity, TaggerIdent
 from lingdrift.annotate.presets import PresetName
 from lingdrift.errors import ProfileError
 from lingdrift.examples.example import Example
-from lingdrift.examples.task import Task
+from lingdrift.examples.set_tasks import TASKS
+from lingdrift.examples.task import Task, TaskKind
 
 
 class Recipe(BaseModel):
@@ -24,6 +25,8 @@ class Recipe(BaseModel):
     decision_threshold: float | None = None
     preset: PresetName = "exact"
     long_text_windows: int = Field(default=1, ge=1, le=MAX_WINDOWS)
+    kind: TaskKind = "single_label"
+    label_thresholds: dict[str, float] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -32,10 +35,12 @@ class Recipe(BaseModel):
         return {"preset": "fast"} | given if isinstance(given, dict) and given.get("fast") else given
 
     def task(self, classes: Iterable[str]) -> Task:
-        return Task(tuple(classes), self.positive_class, self.decision_threshold, self.class_map)
+        kind = TASKS[self.kind]
+        return kind(tuple(classes), self.positive_class, self.decision_threshold, self.class_map, self.label_thresholds)
 
     def request(self, example: Example, focus: Focus, *, pooled: bool) -> Request:
-        return Request(example.text, example.text_pair, focus, pooled, self.sentence_encoder, self.long_text_windows)
+        text, pair, by_token = example.text, example.text_pair, TASKS[self.kind].has_offsets
+        return Request(text, pair, focus, pooled, self.sentence_encoder, self.long_text_windows, by_token)
 
     def require(self, encoder: EncoderIdentity, tagger: TaggerIdentity, name: str) -> None:
         """Other models give other numbers, and those would read as drift."""

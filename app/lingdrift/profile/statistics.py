@@ -10,6 +10,7 @@ from lingdrift.drift import baselines, causes
 from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate.judges import panel
 from lingdrift.estimate.judges.judge import Lesson, Vectors
+from lingdrift.estimate.judges.words import WordProbe
 from lingdrift.examples.example import Example
 from lingdrift.stats.tally import Sample, Table, Tally
 
@@ -26,6 +27,9 @@ class Statistics:
         self.add(baselines.observe(examples, annotations))
         self.add(causes.observe(annotations))
         labels, digests = [example.label for example in examples], [example.digest for example in examples]
+        if by_word := WordProbe.observe(annotations, labels):
+            self.add(by_word)
+            labels = [None] * len(labels)  # spans say nothing of a text as a whole
         self.add(panel.observe(Lesson(Vectors.of(annotations), labels, digests)))
 
     def add(self, tables: Mapping[str, Table]) -> None:

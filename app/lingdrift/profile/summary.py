@@ -8,15 +8,28 @@ from pydantic import BaseModel
 
 from lingdrift.annotate.presets import PRESETS
 from lingdrift.estimate.calibration import FEWEST_ERRORS, FEWEST_ROWS, Calibration
+from lingdrift.estimate.items.estimator import Items
 from lingdrift.estimate.judges.novelty import Novelty
 from lingdrift.estimate.judges.panel import Panel
-from lingdrift.estimate.judges.probe import Probe
+from lingdrift.estimate.judges.probe import LabelProbe, Probe
 from lingdrift.estimate.linguistic import AMPLE_ERRORS, AMPLE_ROWS
 from lingdrift.estimate.posterior.estimator import Posterior
-from lingdrift.estimate.second_opinion import SecondOpinion
+from lingdrift.estimate.second_opinion import USEFUL_CORRELATION, SecondOpinion
+from lingdrift.estimate.statistics import OTHER
+from lingdrift.examples.task import Metric, listed
+from lingdrift.profile.languages import language_trust, language_warnings
 from lingdrift.profile.profile import Manifest, Profile, Training, Validation
 from lingdrift.profile.recipe import Recipe
 from lingdrift.stats.intervals import wilson
+
+_FEW_INVALID = 0.01
+_BAND_FITTED_ON: dict[str | None, str] = {"posterior": "public tasks of ten kinds", "items": "a few public tasks"}
+_BLIND_SPOTS = {
+    "micro F1": "It follows a new mix of labels, or new spellings. When both the words and the mix change, as in "
+    "another domain, it can see little, and it takes random labels to tell.",
+    "entity F1": "In another domain it is closer on F1 than on recall, since the model and the judge may miss the same "
+    "entities. If most texts there have no entity, check it with random labels.",
+}
 
 
 class Usual(BaseModel):
@@ -34,6 +47,7 @@ class Summary(BaseModel):
     validation: Validation
     validation_accuracy: float | None
     classes: list[str]
+    languages: dict[str, float]  # their shares of the held-out text
     drift: dict[str, Usual]
     estimators: list[str]  # those that the headline may use
     auc: dict[str, float | None]  # on validation, out of fold
@@ -44,7 +58,15 @@ class Summary(BaseModel):
 def inspect(profile: Profile | str | os.PathLike[str]) -> Summary:
     profile = profile if isinstance(profile, Profile) else Profile.load(profile)
     manifest, calibration = profile.manifest, profile.manifest.calibration
-    trust = _trust(calibration) if calibration else ["This profile measures drift. It does not estimate accuracy."]
+    trust = (
+        _trust(calibration, profile.task.metric)
+        if calibration
+        else ["This profile measures drift. It does not estimate accuracy."]
+    )
+    if manifest.training.folds and calibration:
+        trust = [*_without_training(manifest), *trust]
+    trust += language_trust(manifest)
+    taught = LabelProbe.name in profile.judges or profile.reference.word_probe is not None
     return Summary(
         name=profile.name,
         hash=profile.hash,
@@ -55,21 +77,22 @@ def inspect(profile: Profile | str | os.PathLike[str]) -> Summary:
         validation=manifest.validation,
         validation_accuracy=profile.validation_accuracy,
         classes=manifest.classes,
+        languages=manifest.normal.languages,
         drift={name: Usual(mean=s.mean, deviation=s.deviation) for name, s in manifest.normal.drift.items()},
         estimators=calibration.tiers if calibration else [],
         auc=calibration.auc if calibration else {},
         trust=[*trust, caveat] if (caveat := PRESETS[manifest.recipe.preset].caveat) else trust,
-        warnings=_warnings(manifest, profile.judges),
+        warnings=_warnings(manifest, profile.judges, taught=taught) + language_warnings(manifest),
     )
 
 
-def _trust(calibration: Calibration) -> list[str]:
+def _trust(calibration: Calibration, metric: Metric) -> list[str]:
     lower, upper = wilson(calibration.accuracy, calibration.rows)
     lines = [
-        f"Validation accuracy is {calibration.accuracy:.1%} on {calibration.rows:,} rows, give or take "
+        f"Validation {metric} is {calibration.accuracy:.1%} on {calibration.rows:,} rows, give or take "
         f"{50 * (upper - lower):.1f} points. Every estimate starts from that."
     ]
-    best = next((tier for tier in ("posterior", "second_opinion") if tier in calibration.tiers), None)
+    best = next((tier for tier in ("items", "posterior", "second_opinion") if tier in calibration.tiers), None)
     if best and _judges_help(calibration):
         lines.append(
             f"Send predictions with your traffic: the estimate then {_ranks(calibration, best)}, "
@@ -77,6 +100,12 @@ def _trust(calibration: Calibration) -> list[str]:
         )
     elif "cbpe" in calibration.tiers:
         lines.append(f"Send probabilities with your traffic: the model's confidence {_ranks(calibration, 'cbpe')}.")
+    elif best == "items":
+        lines.append(
+            f"Send the model's scores with your traffic: they give an estimate that {_ranks(calibration, best)}."
+        )
+    if best == "items":
+        lines.append(_BLIND_SPOTS[metric])
     lines.append(
         f"From text alone the estimate {_ranks(calibration, 'linguistic')}. "
         "Read it over windows, as a rough guide with a wide band."
@@ -86,14 +115,29 @@ def _trust(calibration: Calibration) -> list[str]:
     if calibration.band_domains:
         lines.append(f"The band is fitted to {calibration.band_domains} labelled set(s) from your other domains.")
     else:
-        tasks = "public tasks of ten kinds" if best == "posterior" else "sentiment tasks"
+        tasks = _BAND_FITTED_ON.get(best, "sentiment tasks")
         lines.append(f"The band's width under drift comes from {tasks}. `calibrate --domain` fits it to yours.")
     return lines
 
 
+def _without_training(manifest: Manifest) -> list[str]:
+    built = (
+        f"The model has no training set, so {manifest.training.rows:,} rows stand for both training and validation. "
+        "Each was judged by the others alone, and drift is measured from them."
+    )
+    limit = "On text unlike those rows it can see little: the model may do better there as well as worse"
+    return [
+        built,
+        f"{limit}. The band is then often 50 points wide or more, and it takes random labels to narrow it.",
+        "Send the model's confidence if you can. Without it, the estimate on such text is only a little better than "
+        "assuming no change.",
+    ]
+
+
 def _judges_help(calibration: Calibration) -> bool:
-    if isinstance(posterior := calibration.estimators.get("posterior"), Posterior):
-        return posterior.trust >= 0.5
+    for estimator in calibration.estimators.values():
+        if isinstance(estimator, Posterior | Items):
+            return estimator.trust >= 0.5
     return "second_opinion" in calibration.tiers
 
 
@@ -105,7 +149,7 @@ def _ranks(calibration: Calibration, name: str) -> str:
     return f"picks out single errors {how} (AUC {auc:.2f})"
 
 
-def _warnings(manifest: Manifest, judges: Panel) -> list[str]:
+def _warnings(manifest: Manifest, judges: Panel, *, taught: bool) -> list[str]:
     validation, calibration = manifest.validation, manifest.calibration
     size = f"{validation.labelled:,} labelled rows and {validation.errors:,.0f} errors"
     warnings = []
@@ -122,12 +166,13 @@ def _warnings(manifest: Manifest, judges: Panel) -> list[str]:
             "narrow on tasks other than sentiment. It has no novelty and no expected figures by class. To upgrade, run "
             "`lingdrift build` again with the same files and --out; the service keeps its history and labels."
         )
-    warnings += _decisions(manifest)
+    warnings += _decisions(manifest) + _invalid_answers(manifest) + _rare_classes(manifest.training)
     if calibration is None:
+        flag = "--labelled" if manifest.training.folds else "--validation"
         warnings.append(
             f"No accuracy estimate: {f'validation has {size}' if validation.rows else 'there is no validation set'}. "
             f"It takes {FEWEST_ROWS} rows with drift scores, at least {FEWEST_ERRORS} of them wrong and "
-            f"{FEWEST_ERRORS} right. Label that many, add the model's predictions, and build with --validation."
+            f"{FEWEST_ERRORS} right. Label that many, add the model's predictions, and build with {flag}."
         )
         return warnings
     if calibration.shrinkage < 1:
@@ -136,16 +181,23 @@ def _warnings(manifest: Manifest, judges: Panel) -> list[str]:
             f"{AMPLE_ROWS} rows with {AMPLE_ERRORS} errors are enough."
         )
     if not _judges_help(calibration):
-        if Probe.name not in judges:
+        if manifest.recipe.kind != "single_label":
+            cause = "the training rows have no true labels or spans to fit a probe on"
+            if taught:
+                cause = "the probe learnt too little to follow the model; more labelled training rows may help"
+        elif Probe.name not in judges:
             cause = "the training rows have no labels to fit a probe on"
+            cause = "too few of the rows say their class to fit a probe on" if manifest.training.folds else cause
         elif not isinstance(opinion := calibration.estimators.get("second_opinion"), SecondOpinion):
             cause = "validation has too few predictions of the training classes"
+        elif opinion.correlation >= USEFUL_CORRELATION:
+            cause = "the judges can hardly tell the model from one that gives the same answers in a random order"
         else:
             correlation = opinion.correlation
             cause = (
                 f"the probe is no help on this task (agreeing with it correlates {correlation:.2f} with being right)"
             )
-        fallback = "the model's own confidence" if "cbpe" in calibration.tiers else "the drift scores"
+        fallback = "the model's own confidence" if {"cbpe", "items"} & {*calibration.tiers} else "the drift scores"
         warnings.append(
             f"No second opinion: {cause}. The headline rests mostly on {fallback}, with a wider band. It cannot see "
             "a model that breaks on unchanged text (swapped classes, a constant answer) or is confidently wrong."
@@ -153,10 +205,35 @@ def _warnings(manifest: Manifest, judges: Panel) -> list[str]:
     return warnings
 
 
+def _invalid_answers(manifest: Manifest) -> list[str]:
+    if (share := manifest.normal.classes.get(OTHER, 0.0)) < _FEW_INVALID:
+        return []
+    commonest = ", ".join(f"{answer!r} ({count:,})" for answer, count in manifest.validation.invalid_answers.items())
+    return [
+        f"{share:.1%} of validation's answers are none of the classes ({listed(manifest.classes)}), and count as "
+        f"errors.{commonest and f' The commonest: {commonest}.'} "
+        "If some are other words for a class, say so with --map-class ANSWER=CLASS."
+        + " If one is a class that no row has as its label, add it with --extra-class." * bool(manifest.training.folds)
+        + " To leave out a type that your labels lack, map it to O, as in MISC=O." * (manifest.recipe.kind == "spans")
+    ]
+
+
+def _rare_classes(training: Training) -> list[str]:
+    if not training.rare_classes:
+        return []
+    counts = listed(f"{name} ({count})" for name, count in training.rare_classes.items())
+    return [
+        f"These classes have too few labelled texts to learn from: {counts}. If they become common, the estimate "
+        "will be off. Label more of them, or mend the label if it is a slip."
+    ]
+
+
 def _decisions(manifest: Manifest) -> list[str]:
     validation, threshold, warnings = manifest.validation, manifest.recipe.decision_threshold, []
     if validation.overruled:
         rule = "the most probable class" if threshold is None else f"what a threshold of {threshold:g} gives"
+        if manifest.recipe.kind == "multi_label":
+            rule = "what the profile's thresholds give (--decision-threshold, --label-threshold; 0.5 by default)"
         remedy = "Send `prediction` with your traffic, or it will be judged on decisions that the model never made."
         if validation.implied_threshold:
             name, implied = validation.implied_threshold

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 
 from lingdrift.annotate.annotation import TAGS, Annotation
+from lingdrift.annotate.language import identify
 from lingdrift.drift.baselines import FINE_TUNED
 from lingdrift.drift.dimension import Terms
+from lingdrift.drift.dimensions import NEED_TAGS
+from lingdrift.estimate.judges.words import WordScores
 from lingdrift.examples.example import Example
 from lingdrift.examples.result import Flag
 from lingdrift.examples.task import Task
@@ -20,6 +23,8 @@ class Measurement:
     baselines: dict[str, float | None]
     flags: list[str]
     words: int
+    word_scores: WordScores | None  # for spans
+    language: str
 
 
 def measure(
@@ -29,13 +34,18 @@ def measure(
     drift = {name: own.score for name, own in terms.items()}
     others = reference.baselines.model_agnostic(annotation) if baselines else {}
     words = int((annotation.words.tags != _SPACE).sum())
+    language = identify(example.joined)
     conditions = {
         Flag.EMPTY: not example.text.strip() and not (example.text_pair or "").strip(),
         Flag.TRUNCATED: annotation.words.truncated or annotation.tokens.truncated,
-        Flag.NON_ENGLISH: annotation.words.foreign,
-        Flag.OFF_THRESHOLD: task.threshold is not None and task.overruled(example),
+        Flag.NON_ENGLISH: language.non_english,
+        Flag.NO_TAGGER: annotation.words.untagged,
+        Flag.OFF_THRESHOLD: task.thresholded and task.overruled(example),
         Flag.EMBEDDING_MISMATCH: reference.baselines.mismatch(example),
     }
     flags = [flag.value for flag, raised in conditions.items() if raised]
-    flags += [f"{name}_undefined" for name, score in drift.items() if score is None]
-    return Measurement(terms, drift, others | {FINE_TUNED: reference.baselines.fine_tuned(example)}, flags, words)
+    absent = NEED_TAGS if annotation.words.untagged else ()
+    flags += [f"{name}_undefined" for name, score in drift.items() if score is None and name not in absent]
+    others[FINE_TUNED] = reference.baselines.fine_tuned(example)
+    word_scores = reference.word_probe(annotation) if reference.word_probe else None
+    return Measurement(terms, drift, others, flags, words, word_scores, language.code)

@@ -118,9 +118,10 @@ class ProfileRegistry:
         profile = Profile.load(path)
         scorer = None
         if self._runtime:
-            wanted = profile.manifest.recipe.encoder
-            annotator = next((a for a in self.annotators if wanted.same_as(a.encoder.identity)), None)
-            scorer = Scorer(profile, annotator or annotator_for(profile.manifest.recipe, self._runtime, profile.name))
+            recipe = profile.manifest.recipe
+            alike = [each for each in self.annotators if recipe.encoder.same_as(each.encoder.identity)]
+            annotator = next((each for each in alike if each.tagger.identity.name == recipe.tagger.name), None)
+            scorer = Scorer(profile, annotator or annotator_for(recipe, self._runtime, profile.name, *alike[:1]))
             if annotator is None:
                 self.annotators.append(scorer.annotator)
         log.info("Serving the profile %s (%s).", profile.name, profile.hash[:12])

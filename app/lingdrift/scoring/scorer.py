@@ -16,7 +16,7 @@ from lingdrift.estimate.evidence import Evidence
 from lingdrift.estimate.judges.judge import Vectors
 from lingdrift.estimate.judges.novelty import Novelty
 from lingdrift.estimate.observed import observed_terms
-from lingdrift.estimate.statistics import FLAGS, P_CORRECT, REPEATS, WORDS
+from lingdrift.estimate.statistics import FLAGS, OTHER, P_CORRECT, PREDICTED, REPEATS, WORDS
 from lingdrift.examples.example import Example, ExampleLike
 from lingdrift.examples.result import Flag, Result, Window
 from lingdrift.formats.incoming import read_example
@@ -44,12 +44,19 @@ class Scored:
     sentence: Floats | None = field(default=None, compare=False)  # its unit sentence vector, for topics
 
 
-def annotator_for(recipe: Recipe, runtime: Runtime, name: str) -> Annotator:
+def annotator_for(recipe: Recipe, runtime: Runtime, name: str, beside: Annotator | None = None) -> Annotator:
     """The recipe's models, checked to be the same ones. `name` is what a refusal calls the recipe's owner."""
-    if runtime.encoder and runtime.encoder != recipe.encoder.name:
-        annotator = Annotator(runtime.encoder, runtime, preset=recipe.preset)
-    else:
-        annotator = Annotator(recipe.encoder.name, runtime, revision=recipe.encoder.revision, preset=recipe.preset)
+    encoder, tagger = runtime.encoder or recipe.encoder.name, recipe.tagger
+    revision = recipe.encoder.revision if encoder == recipe.encoder.name else None
+    annotator = Annotator(
+        encoder,
+        runtime,
+        revision=revision,
+        preset=recipe.preset,
+        language=tagger.language,
+        tagged=tagger.tags,
+        beside=beside,
+    )
     recipe.require(annotator.encoder.identity, annotator.tagger.identity, name)
     annotator.prepare(recipe.sentence_encoder, name)
     return annotator
@@ -66,10 +73,7 @@ class Scorer:
 
     def score(self, text: ExampleLike, **fields: Any) -> Result:
         """Score one example: `score("A fine film.", prediction="positive", explain=True)`."""
-        example = read_example(text)
-        if fields:
-            example = read_example(example.model_dump(exclude_defaults=True) | fields)
-        return self.observe([example])[0].result
+        return self.observe([read_example(text, self.profile.task, fields)])[0].result
 
     def pipe(self, data: Data | Source) -> Iterator[Result]:
         """Results in input order, a chunk at a time, for a file, list, DataFrame, dataset or generator."""
@@ -95,8 +99,9 @@ class Scorer:
             measure(self.profile.reference, self.profile.task, e, a, baselines=e.baselines) for e, a in pairs
         ]
         judged = self.profile.judges(Vectors.of(annotations))
-        scores = [m.drift | m.baselines for m in measurements]
-        return measurements, Evidence.gather(examples, scores, self.profile.manifest.classes, judged)
+        scores, words = [m.drift | m.baselines for m in measurements], [m.word_scores for m in measurements]
+        languages = [m.language for m in measurements]
+        return measurements, Evidence.gather(examples, scores, self.profile.task, judged, words, languages)
 
     def interpret(self, examples: Sequence[Example], annotations: Sequence[Annotation], *, marks: bool) -> list[Scored]:
         manifest = self.profile.manifest
@@ -105,30 +110,29 @@ class Scorer:
         calibration = manifest.calibration
         predictions = calibration.predict(evidence, [FINE_TUNED]) if calibration else None
         rows = self.profile.gauge.terms(evidence, predictions)
-        scored, strays = [], evidence.strays
+        scored = []
         for index, (example, measurement, terms) in enumerate(zip(examples, measurements, rows, strict=True)):
             result = self._result(example, measurement)
             if Novelty.name in evidence.judged:
                 result.novelty = float(evidence.judged[Novelty.name][index, 0])
-            if strays[index]:
+            if manifest.classes and PREDICTED[OTHER].read(terms):
                 result.flags.append(Flag.UNKNOWN_CLASS.value)
             rank = None
             if predictions:
                 rank = result.p_correct = P_CORRECT.read(terms)
                 result.estimator, result.likely_class = predictions.tier[index], predictions.likely[index]
+                result.items = predictions.items[index]
                 by_embedding = predictions.by_estimator.get(FINE_TUNED)
                 if result.estimator == "linguistic" and by_embedding and not math.isnan(by_embedding.p[index]):
                     rank = float(by_embedding.p[index])
             terms |= WORDS.of(measurement.words) | FLAGS.of(result.flags)
             own = self.profile.reference.causes.marks(annotations[index], example.joined) if marks else None
-            truth = observed_terms(
-                example.outcome, result.p_correct, example.prediction, example.label, manifest.classes
-            )
+            truth = observed_terms(example.grade, result.p_correct, example.prediction, example.label, manifest.classes)
             scored.append(Scored(example, result, terms, own, rank, truth, annotations[index].encoding.sentence))
         return scored
 
     def _stream(self, data: Data | Source) -> Iterator[Scored]:
-        source = as_source(data, ignore=["timestamp"], once=True)
+        source = as_source(data, ignore=["timestamp"], once=True, task=self.profile.task)
         names = self.profile.known_names(source.class_names)
         for chunk in chunks(source):
             yield from self.observe([example.renamed(names) for example in chunk])
@@ -144,6 +148,7 @@ class Scorer:
             percentile=dict.fromkeys(measurement.drift) | {k: normal.drift[k].percentile(v) for k, v in known.items()},
             p_correct=None,
             estimator=None,
+            language=measurement.language,
             prediction=example.prediction,
             flags=measurement.flags + [Flag.OUT_OF_RANGE.value] * outside,
             baselines=measurement.baselines if example.baselines else None,

@@ -22,7 +22,7 @@ from lingdrift.service.service import Service
 from lingdrift.service.writing import writing_routes
 from lingdrift.views.pages import STATIC, live_page
 
-_POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
+_CONTENT_POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
 
 
 def create_app(service: Service) -> FastAPI:
@@ -41,7 +41,7 @@ def create_app(service: Service) -> FastAPI:
 
     @app.get("/", include_in_schema=False)
     async def home() -> HTMLResponse:
-        return HTMLResponse(page, headers={"Content-Security-Policy": _POLICY})
+        return HTMLResponse(page, headers={"Content-Security-Policy": _CONTENT_POLICY})
 
     handle_errors(app)
     app.add_middleware(Guard, settings=service.settings, metrics=service.metrics)

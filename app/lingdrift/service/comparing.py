@@ -25,7 +25,7 @@ def compare_routes(service: Service) -> APIRouter:
         segment: str = ALL,
         count: Annotated[int, Query(ge=0, le=LARGEST_COUNT_WINDOW, description="Disagreements to list.")] = 50,
     ) -> Comparison:
-        """Which of two model versions is the more accurate, in which classes, and where they disagree."""
+        """Which of two model versions is the better, in which classes, and where they disagree."""
         with engine.store_in_use():
             kept = Kept(engine.monitor(name), engine.store, window, segment, engine.clock())
             return kept.compare(baseline or None, candidate or None, count)

@@ -7,13 +7,13 @@ from functools import lru_cache
 
 from lingdrift.errors import StoreError
 from lingdrift.examples.example import ALL
-from lingdrift.examples.result import ClassReport, Interval
+from lingdrift.examples.result import ClassReport, Figures, Interval
 from lingdrift.ingest.engine import Engine
 from lingdrift.monitor.reports import LiveWindow, Status
 
 _MEASURES = ("precision", "recall", "f1")
 _HELP = {
-    "expected_accuracy_ratio": "The headline estimate of accuracy.",
+    "expected_accuracy_ratio": "The headline estimate of accuracy, or of micro F1 where the answers are sets.",
     "expected_accuracy_lower_ratio": "The lower end of its 90% band.",
     "expected_accuracy_upper_ratio": "The upper end of its 90% band.",
     "observed_accuracy_ratio": "Accuracy on the labelled examples.",
@@ -25,12 +25,13 @@ _HELP = {
     "window_random_labels": "Random labels that count for the window.",
     "estimator_bias_ratio": "Expected less observed accuracy, on the labelled examples.",
     "estimator_accuracy_ratio": "Each estimator's own figure.",
-    "expected_macro_f1_ratio": "Expected macro F1, in the alarm's window.",
-    "expected_macro_f1_lower_ratio": "The lower end of its 90% interval.",
-    "expected_macro_f1_upper_ratio": "The upper end of its 90% interval.",
-    "observed_macro_f1_ratio": "Macro F1 on the labelled examples.",
     **{
-        f"{kind}_{measure}{end}_ratio": f"{said} a watched class's {kind} {measure}, in the alarm's window."
+        f"{kind}_{scope}{measure}{end}_ratio": f"{said} {whose} {kind} {measure}, in the alarm's window."
+        for scope, whose in (
+            ("", "a watched class's"),
+            ("micro_", "the micro-averaged"),
+            ("macro_", "the macro-averaged"),
+        )
         for measure in _MEASURES
         for kind, end, said in (
             ("expected", "", "The value of"),
@@ -42,13 +43,16 @@ _HELP = {
     "class_predictions": "Examples in the alarm's window that were predicted to be of a watched class.",
     "confused_ratio": "The share of a watched class's predictions that are expected to be of its commonest confusion.",
     "novel_ratio": "The share of the window, beyond the usual, that is unlike anything in training.",
+    "invalid_answer_ratio": "The share of the predictions that are none of the classes, and so count as errors.",
     "drift_score": "The mean drift score.",
     "flagged_ratio": "The share of examples with each flag.",
+    "language_ratio": "The share of each of the commonest languages, in the alarm's window.",
     "model_suspect": "1 if the predictions look like those of a broken model.",
     "window_examples": "Examples in the window.",
     "window_labelled": "Labelled examples in the window.",
     "alarm": "1 while firing; absent while there is too little to judge by.",
     "newest_example_timestamp_seconds": "The event time of the newest example.",
+    "profile_info": "1. Its `metric` is what the gauges that are named for accuracy measure.",
     "validation_accuracy_ratio": "Accuracy on the validation set.",
     "validation_drift_score": "The mean drift score of held-out in-domain text.",
     "accuracy_threshold_ratio": "The accuracy alarms' threshold.",
@@ -62,6 +66,7 @@ _HELP = {
 }
 _Sample = tuple[str, Mapping[str, str], float | None]
 _CLASSES_BY_SEGMENT = 2
+_MOST_LANGUAGES, _LEAST_LANGUAGE_SHARE = 8, 0.01
 FRESH_SECONDS = 0.4  # of CPU, in one scrape
 _LONGEST_SECONDS = 4.0  # for segments that have never been judged; Prometheus gives up after 10
 
@@ -83,6 +88,7 @@ class StoreGauges:
         yield "profiles_failing", {}, len(self._engine.registry.problems)
         for monitor in self._engine.monitors():
             labels = {"profile": monitor.profile.name}
+            yield "profile_info", labels | {"metric": monitor.profile.task.metric}, 1
             yield "validation_accuracy_ratio", labels, monitor.profile.validation_accuracy
             yield "accuracy_threshold_ratio", labels, monitor.threshold
             yield "sampling_ratio", labels, monitor.policy.sample_rate
@@ -103,7 +109,7 @@ class StoreGauges:
     def _statuses(self) -> Iterator[Status]:
         """The totals are always read now. Segments are too, until time runs out; the rest are as last judged."""
         deadline, last_call = time.thread_time() + FRESH_SECONDS, time.monotonic() + _LONGEST_SECONDS
-        readings = {monitor: monitor.statuses() for monitor in self._engine.monitors()}
+        readings = {monitor: monitor.statuses(hurried=True) for monitor in self._engine.monitors()}
         totals = list(map(next, readings.values()))
         for (monitor, statuses), total in zip(readings.items(), totals, strict=True):
             fresh = {total.segment: total}
@@ -124,23 +130,41 @@ def _status_samples(status: Status) -> Iterator[_Sample]:
     yield "newest_example_timestamp_seconds", labels, max(times, default=None)
     for name, window in status.windows.items():
         yield from _window_samples(window, labels | {"window": name})
+    yield from _language_samples(
+        status.windows[status.alarm_window].languages, labels | {"window": status.alarm_window}
+    )
+
+
+def _language_samples(shares: Mapping[str, float], labels: dict[str, str]) -> Iterator[_Sample]:
+    """The rest are `other`, so that stray texts start no series."""
+    named = {code: share for code, share in list(shares.items())[:_MOST_LANGUAGES] if share >= _LEAST_LANGUAGE_SHARE}
+    rest = {"other": sum(share for code, share in shares.items() if code not in named)} if shares else {}
+    for code, share in (named | rest).items():
+        yield "language_ratio", labels | {"language": code}, share
 
 
 def _class_samples(status: Status, watched: Sequence[str]) -> Iterator[_Sample]:
     """For the alarm's window alone, and with several classes for the total alone, to bound the series."""
     window = status.windows[status.alarm_window]
     labels = {"profile": status.profile, "segment": status.segment, "window": status.alarm_window}
-    yield from _interval_samples("expected_macro_f1", labels, window.macro_f1)
-    yield "observed_macro_f1_ratio", labels, window.observed_macro_f1.value if window.observed_macro_f1 else None
+    macro = Figures(precision=window.macro_precision, recall=window.macro_recall, f1=window.macro_f1)
+    yield from _figure_samples("macro_", labels, macro, Figures(f1=window.observed_macro_f1))
+    yield from _figure_samples("micro_", labels, window.micro, window.observed_micro)
     for name in watched if status.segment == ALL or len(watched) <= _CLASSES_BY_SEGMENT else ():
         own, report = labels | {"class": name}, window.classes.get(name) or ClassReport(predicted=0)
         yield "class_predictions", own, report.predicted
-        for measure in _MEASURES:
-            yield from _interval_samples(f"expected_{measure}", own, getattr(report, measure))
-            if observed := getattr(report.observed, measure, None):
-                yield f"observed_{measure}_ratio", own, observed.value
+        yield from _figure_samples("", own, report, report.observed)
         for other, share in list(report.confused_with.items())[:1]:
             yield "confused_ratio", own | {"true_class": other}, share
+
+
+def _figure_samples(
+    scope: str, labels: Mapping[str, str], expected: Figures | None, observed: Figures | None
+) -> Iterator[_Sample]:
+    for measure in _MEASURES:
+        yield from _interval_samples(f"expected_{scope}{measure}", labels, getattr(expected, measure, None))
+        if seen := getattr(observed, measure, None):
+            yield f"observed_{scope}{measure}_ratio", labels, seen.value
 
 
 def _interval_samples(name: str, labels: Mapping[str, str], interval: Interval | None) -> Iterator[_Sample]:
@@ -158,10 +182,12 @@ def _window_samples(window: LiveWindow, labels: dict[str, str]) -> Iterator[_Sam
     yield "corrected_accuracy_ratio", labels, window.corrected.value if window.corrected else None
     yield from _interval_samples("combined_accuracy", labels, window.combined)
     yield "novel_ratio", labels, window.novel_share
+    yield "invalid_answer_ratio", labels, window.invalid_share
     yield "labels_wanted", labels, window.labels_wanted
     yield "window_random_labels", labels, window.random_labels
     yield "estimator_bias_ratio", labels, window.bias
-    yield "model_suspect", labels, window.model_suspect if window.estimates.get("second_opinion") is not None else None
+    judged = any(window.estimates.get(name) is not None for name in ("second_opinion", "items"))
+    yield "model_suspect", labels, window.model_suspect if judged else None
     yield "window_examples", labels, window.examples
     yield "window_labelled", labels, window.labelled
     for metric, label, values in (

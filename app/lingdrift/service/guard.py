@@ -69,7 +69,7 @@ class Guard:
             return None
         scheme, _, token = headers.get("authorization", "").partition(" ")
         given = token.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "")
-        writing = scope["method"] == "POST" and not path.startswith("/profiles/")
+        writing = path == "/tasks" or (scope["method"] == "POST" and not path.startswith("/profiles/"))
         if _matches(given.encode("latin-1"), settings.write_key if writing else settings.read_key):
             return None
         if path == _KSERVE and _matches(

@@ -64,7 +64,7 @@ def kserve_routes(service: Service) -> APIRouter:
         if half.side == "response" and payloads.is_about_the_server(body):
             return "ignored"
         if half.side == "request":  # only the texts are kept, and a bad one is refused now
-            body = payloads.inputs(body, text_path)
+            body = payloads.inputs(body, text_path, engine.registry.get(half.profile).profile.task.kind)
             service.check_count(len(body))
             service.admit([as_example(fields | {"profile": half.profile}) for fields in body])
         service.pairing.receive(half._replace(body=body))

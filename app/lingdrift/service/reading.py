@@ -11,9 +11,9 @@ from lingdrift.errors import InputError, UnavailableError
 from lingdrift.examples import values
 from lingdrift.examples.example import ALL
 from lingdrift.examples.result import Result
-from lingdrift.formats.incoming import SentExample
 from lingdrift.monitor.reports import History, Status, WindowExplanation
 from lingdrift.profile.summary import Summary, inspect
+from lingdrift.service.bodies import EXAMPLE, ExampleBody, read
 from lingdrift.service.service import Service
 
 WindowName = Annotated[str | None, Query(description="Default: the accuracy alarm's window.")]
@@ -72,11 +72,13 @@ def reading_routes(service: Service) -> APIRouter:
             return engine.monitor(name).explanation(window, segment, top)
 
     @router.post("/profiles/{name}/explain")
-    async def explain(name: str, example: SentExample) -> Result:
+    async def explain(name: str, body: ExampleBody) -> Result:
         """Score and explain a text without counting it. The read key is enough."""
-        return (await service.score([example.model_copy(update={"profile": name, "record": False, "explain": True})]))[
-            0
-        ]
+        example = read(EXAMPLE, body, engine.registry, name)
+        (result,) = await service.score(
+            [example.model_copy(update={"profile": name, "record": False, "explain": True})]
+        )
+        return result
 
     @router.get("/metrics", response_class=Response)
     def metrics() -> Response:

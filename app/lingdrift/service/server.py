@@ -20,7 +20,7 @@ IDLE_SECONDS = 10.0
 
 
 class Connection(AutoHTTPProtocol):  # type: ignore[misc,valid-type]
-    """uvicorn times a connection only once it has answered it, so one that sends no whole head would stay for ever."""
+    """Closes a connection that sends no complete request head. uvicorn's own time-out starts only after a reply."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:
         super().connection_made(transport)

@@ -46,7 +46,7 @@ class Service:
         self.fault: str | None = None  # something that only a restart mends
 
     def start(self) -> None:
-        # Apart, so that loading a profile, a migration or a long prune holds up none of the others.
+        # A thread for each, so that loading a profile, a migration or a long prune holds up none of the others.
         schedules: list[dict[Callable[[], None], float]] = [
             {self.check_store: 2.0},
             {self._upkeep.judge_alarms: 10.0},

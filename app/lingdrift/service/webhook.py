@@ -15,8 +15,9 @@ import httpx
 from lingdrift.errors import InputError, StoreError
 from lingdrift.examples.example import ALL
 from lingdrift.ingest.engine import Engine
+from lingdrift.monitor.alarm_state import AlarmChange
 from lingdrift.monitor.kinds import EVERY_KIND, band_of
-from lingdrift.monitor.monitor import AlarmChange, Monitor
+from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.notifications import Notification, causes_in
 from lingdrift.monitor.windows import moment
 from lingdrift.service.settings import ServiceSettings
@@ -55,6 +56,7 @@ class Webhook:
                 kind=kind,
                 time=moment(now),
                 detail=alarm.detail,
+                metric=monitor.profile.task.metric,
                 expected_accuracy=band_of(status.windows[status.alarm_window]) if status else None,
                 threshold=monitor.threshold,
             )

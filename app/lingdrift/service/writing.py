@@ -1,35 +1,22 @@
 """The routes that take examples and labels."""
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
 from lingdrift.errors import InputError
-from lingdrift.examples.example import Id, Label, Name
+from lingdrift.examples.example import Id, Name
 from lingdrift.examples.result import Result
-from lingdrift.formats.incoming import SentExample
+from lingdrift.examples.targets import classes_in
+from lingdrift.examples.task import TaskKind
 from lingdrift.ingest.forgetting import forget
+from lingdrift.service.bodies import EXAMPLE, EXAMPLES, LABELS, ExampleBody, ExamplesBody, LabelsBody, read
 from lingdrift.service.service import Service
 from lingdrift.service.settings import LARGEST_BATCH
 
 
-class _Many(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    profile: Name | None = Field(None, description="For the items that name none.")
-
-
-class Examples(_Many):
-    examples: list[SentExample] = Field(max_length=LARGEST_BATCH, fail_fast=True)
-
-    @model_validator(mode="after")
-    def _share_profile(self) -> "Examples":
-        for example in self.examples if self.profile else ():
-            example.profile = example.profile or self.profile
-        return self
-
-
-class Labels(_Many):
-    labels: list[Label] = Field(max_length=LARGEST_BATCH, fail_fast=True)
+class TaskOfProfile(BaseModel):
+    kind: TaskKind
+    classes: list[str]
 
 
 class Results(BaseModel):
@@ -66,34 +53,40 @@ class Forgotten(BaseModel):
 def writing_routes(service: Service) -> APIRouter:
     router, engine = APIRouter(tags=["write"]), service.engine
 
+    @router.get("/tasks")
+    def tasks() -> dict[str, TaskOfProfile]:
+        """What kind of answer each profile takes. It needs the write key, since it is for senders."""
+        served = {name: each.profile.task for name, each in engine.registry.served.items()}
+        return {name: TaskOfProfile(kind=task.kind, classes=list(task.classes)) for name, task in served.items()}
+
     @router.post("/score", response_model=Result)
-    async def score(example: SentExample) -> Response:
+    async def score(body: ExampleBody) -> Response:
         """Score one example. It is counted in the windows before the reply."""
-        (result,) = await service.score([example])
+        (result,) = await service.score([read(EXAMPLE, body, engine.registry)])
         return Response(result.model_dump_json(), media_type="application/json")  # spares validating it again
 
     @router.post("/score/batch")
-    async def score_batch(batch: Examples) -> Results:
+    async def score_batch(body: ExamplesBody) -> Results:
         """Score several. The results are in the same order."""
-        return Results(results=await service.score(batch.examples))
+        return Results(results=await service.score(read(EXAMPLES, body, engine.registry).examples))
 
     @router.post("/ingest", status_code=202)
-    def ingest(batch: Examples) -> Accepted:
+    def ingest(body: ExamplesBody) -> Accepted:
         """Queue examples durably, without waiting for the encoder. All are accepted, or none."""
-        examples = service.admit(batch.examples)
+        examples = service.admit(read(EXAMPLES, body, engine.registry).examples)
         queued = engine.enqueue(examples, service.settings.queue_limit)
         return Accepted(accepted=len(examples), queued=queued, ids=[example.id or "" for example in examples])
 
     @router.post("/labels")
-    def labels(batch: Labels) -> LabelReceipt:
+    def labels(body: LabelsBody) -> LabelReceipt:
         """Labels may come before or after their example. The last one for an id wins."""
+        batch = read(LABELS, body, engine.registry)
         service.check_count(len(batch.labels))
         unknown = 0
         for label in batch.labels:
-            label.profile = label.profile or batch.profile
-            manifest = engine.registry.get(label.profile).profile.manifest
-            if label.label and manifest.classes:
-                unknown += manifest.recipe.class_map.get(label.label, label.label) not in manifest.classes
+            profile = engine.registry.get(label.profile).profile
+            named, known = classes_in(profile.task.truth(label.label)), profile.manifest.classes
+            unknown += bool(known) and any(name not in known for name in named)
         matched, pending, undecidable = engine.label(batch.labels)
         return LabelReceipt(
             accepted=len(batch.labels),

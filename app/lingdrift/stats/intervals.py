@@ -6,6 +6,7 @@ Z90 = 1.6449
 
 
 def wilson(share: float, count: float, z: float = Z90) -> tuple[float, float]:
+    """Wilson's score interval for a share of `count` trials."""
     pull = z * z / count
     centre = (share + pull / 2) / (1 + pull)
     spread = math.sqrt(max(0.0, share * (1 - share)) * pull + pull * pull / 4) / (1 + pull)

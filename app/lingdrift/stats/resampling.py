@@ -1,4 +1,4 @@
-"""Folds and bootstrap intervals. Both are seeded, so a report is the same each time."""
+"""Seeded cross-validation folds, bootstrap intervals, and the root mean square error."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

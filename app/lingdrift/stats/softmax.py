@@ -12,7 +12,7 @@ _WEIGHT_PENALTY, _BIAS_PENALTY = 0.5, 1.0  # ridges; the first is on standardise
 
 
 class Pool(BaseModel):
-    weights: list[float]  # by source. None is negative, and a useless source gets about 0
+    weights: list[float]  # by source; never negative, and about 0 for a useless source
     biases: list[float]
 
     @classmethod

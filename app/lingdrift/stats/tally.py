@@ -64,9 +64,9 @@ def stratum_of(key: str) -> str:
 
 
 class Sample:
-    """At most `size` rows: those of lowest priority in each stratum, the strata taking turns.
+    """At most `size` rows: those of lowest priority in each stratum, shared equally among the strata.
 
-    Whatever the whole keeps, each part has kept too, so samples of shards merge into the sample of the whole.
+    A row of the whole's sample is also in its own shard's sample, so the shards' samples merge into the whole's.
     """
 
     def __init__(self, size: int) -> None:

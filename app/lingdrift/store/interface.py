@@ -1,7 +1,8 @@
-"""What monitors ask of a store. Each write is atomic, durable and harmless to repeat, and never waits on a retry.
+"""What monitors ask of a store. Each write is atomic, durable and idempotent, and writers never conflict.
 
 A monitor's state is its examples, their labels, and a journal of every change to either. Writers only append.
-Readers follow the journal, and a periodic task adds it to the roll-ups, so neither costs more than what has changed.
+Readers follow the journal, and a periodic task adds it to the roll-ups (sums by time), so neither costs more than
+what has changed.
 
 Here examples are bytes; `records` gives them their meaning. Every method raises StoreError if the store is away,
 and StoreFullError if it has no room.
@@ -29,7 +30,7 @@ class Journal(NamedTuple):
 
 
 class MonitorState(Protocol):
-    """One monitor's part of a store. With `force`, a write goes through though a Redis is full."""
+    """One monitor's part of a store. With `force`, a write goes through even if Redis is full."""
 
     def names(self, start: int) -> list[str]:
         """The strings that records refer to by number, from that number on."""
@@ -38,7 +39,7 @@ class MonitorState(Protocol):
         """Number those that are new. `epoch` becomes name 0 if there is none."""
 
     def claim_segment(self, name: str, now: float, since: float, limit: int) -> bool:
-        """Note that it is in use, unless `limit` others have been since `since`."""
+        """Mark the segment as in use. False, and it is not, if `limit` others have been used since `since`."""
 
     def segments(self) -> dict[str, float]:
         """When each was last claimed."""
@@ -46,10 +47,14 @@ class MonitorState(Protocol):
     def drop_segment(self, name: str, before: float) -> None: ...
 
     def append(self, rows: Sequence[NewRow], epoch: str, names: int, now: float, *, force: bool) -> list[bool] | None:
-        """Whether each was new. None, and nothing is written, if the store lacks the names that they were packed by."""
+        """Whether each row was new.
+
+        The rows refer to the first `names` names of that `epoch`. If the store has lost those, it writes nothing and
+        returns None.
+        """
 
     def label(self, revisions: Sequence[Revision], now: float, *, force: bool) -> list[list[Row]]:
-        """The examples of each id. Where there is none, the label waits."""
+        """Apply each, and return its id's examples. A label whose example has not come is kept until it does."""
 
     def erase(self, ids: Sequence[str], now: float) -> int:
         """Take their examples and labels out of everything, and refuse these ids from now on. Counts the examples."""
@@ -70,7 +75,7 @@ class MonitorState(Protocol):
         """The places with low <= place < high, in order, and their ids."""
 
     def labelled_ids(self) -> Iterator[list[str]]:
-        """A step at a time. An id may come twice."""
+        """In batches. An id may come twice."""
 
     def details(self, places: Sequence[bytes]) -> list[bytes | None]: ...
 
@@ -84,7 +89,7 @@ class MonitorState(Protocol):
     def roll_ups(self, keys: Sequence[bytes]) -> list[bytes | None]: ...
 
     def roll_up_keys(self, low: bytes, high: bytes, suffix: bytes = b"") -> list[bytes]:
-        """Those in the range that end so, in order."""
+        """The keys with low <= key < high that end with `suffix`, in order."""
 
     def roll_up(self, after: int, through: int, values: Mapping[bytes, bytes]) -> bool:
         """Write them, unless another process has rolled up beyond `after`, and so has done this work."""
@@ -136,14 +141,14 @@ class Queue(Protocol):
     def acknowledge(self, entries: Sequence[Entry]) -> None: ...
 
     def postpone(self, consumer: str, entries: Sequence[Entry]) -> None:
-        """They come again when abandoned ones would, and this delivery does not count against them."""
+        """Leave them to be taken again after `reclaim_after`, without counting this delivery."""
 
     def set_aside(self, entry: Entry, reason: str) -> None: ...
 
     def clear_set_aside(self, *, requeue: bool) -> int: ...
 
     def erase(self, doomed: Callable[[Sequence[bytes]], Sequence[bool]]) -> int:
-        """Show it every payload, waiting or set aside, a step at a time, and delete those that it picks."""
+        """Delete the entries, waiting or set aside, that `doomed` picks. It is given their payloads in batches."""
 
     def depth(self) -> Depth: ...
 
@@ -152,7 +157,7 @@ Call = dict[str, bytes]  # its parts, by name
 
 
 class Calls(Protocol):
-    """Model calls of which one half has come."""
+    """Logged model calls whose request or response has come, and that wait for the other."""
 
     def add(self, name: str, parts: Call, now: float, limit: Limit) -> Call | None:
         """The whole call so far, in which a part that came earlier wins. None if there is no room."""
@@ -163,7 +168,7 @@ class Calls(Protocol):
 
 
 class Released(Protocol):
-    """What is left in format 1: spaces of ordered keys with JSON values."""
+    """State of format 1 that is not yet migrated: named spaces of ordered keys with JSON values."""
 
     def spaces(self) -> list[str]: ...
 
@@ -192,7 +197,7 @@ class Store(Protocol):
         """Each one's name, and until when its examples are wanted."""
 
     def check(self, leases: Mapping[str, float] | None = None) -> None:
-        """A real write, which a full store refuses. It notes until when these monitors' examples are wanted."""
+        """Make a write that a full store refuses. `leases` says until when each monitor's examples are wanted."""
 
     def short_of_room(self) -> bool:
         """Whether it is full, or nearly, and deleting examples would help."""

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic_core import from_json, to_json
 
+from lingdrift.examples.targets import Target, compact, expanded
 from lingdrift.stats.sums import Counts, Sums
 from lingdrift.store.interface import MonitorState
 from lingdrift.store.names import Names
@@ -29,7 +30,7 @@ _NUMBER_BITS = 8 * NUMBER_BYTES
 class Facts(NamedTuple):
     """What is known of an example besides its terms."""
 
-    prediction: str | None = None
+    prediction: Target | None = None
     likely_class: str | None = None
     p_correct: float | None = None
     rank: float | None = None  # the lower, the likelier an error
@@ -42,7 +43,7 @@ def version_name(profile_hash: str) -> str:
 
 
 def order_at(time: float) -> int:
-    """Sorts before every example of that millisecond."""
+    """An order is an example's event time, then its arrival number. This one is the first of that millisecond."""
     return max(0, round(time * 1000)) << _NUMBER_BITS
 
 
@@ -67,7 +68,10 @@ def pack(names: Names, version: str, digest: int, terms: Sums, facts: Facts) -> 
     keys += [numbers[key] for key, value in terms.items() if value == 1]
     width = 2 if max(keys) < 1 << 16 else 4
     scores = [math.nan if value is None else value for value in (facts.p_correct, facts.rank, facts.novelty)]
-    classes = [name if name is None else numbers.get(name, name) for name in (facts.prediction, facts.likely_class)]
+    classes = [
+        numbers.get(target, target) if isinstance(target, str) else compact(target)
+        for target in (facts.prediction, facts.likely_class)
+    ]
     return (
         _HEADER.pack(width, numbers[version_name(version)], digest, *scores, len(values), len(keys))
         + struct.pack(f"<{len(keys)}{'H' if width == 2 else 'I'}{len(values)}f", *keys, *values)
@@ -111,9 +115,10 @@ class Record:
         tail = from_json(self._example[self._body + _HEADER.size + width * keys + 4 * values :])
         prediction, likely = (self._names.name(name) if isinstance(name, int) else name for name in tail[:2])
         p, rank, novelty = (None if math.isnan(value) else value for value in (p, rank, novelty))
-        return Facts(prediction, likely, p, rank, novelty, tail[2] if len(tail) > 2 else None)
+        return Facts(expanded(prediction), likely, p, rank, novelty, tail[2] if len(tail) > 2 else None)
 
     def vector(self, from_label: Sums) -> Vector:
+        """Its stored terms, together with those that its label adds."""
         width, *_, values, keys = _HEADER.unpack_from(self._example, self._body)
         start, all_values = self._body + _HEADER.size, np.empty(keys)
         all_values[:values] = np.frombuffer(self._example, "<f4", values, start + width * keys)
@@ -152,7 +157,7 @@ class Records:
             step = min(STEP, 4 * step)
 
     def nth_newest(self, segment: str, index: Index, count: int) -> int:
-        """Its order; or 0, where there are fewer."""
+        """The order of the `count`th newest entry, or 0 if there are fewer."""
         found = self.state.index(index, *self._bounds(segment, 0, None), 1, reverse=True, skip=count - 1)
         return order_of(found[0][0]) if found else 0
 

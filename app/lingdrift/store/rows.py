@@ -3,7 +3,7 @@
 place    segment's number (4 bytes), event time in ms (6), the number of the change that added it (6); big-endian,
          so places sort by segment and then by time
 example  place, framed model version, body (see `records`)
-truth    a state (1 byte), then the answer; empty for an id of which nothing is known
+truth    what labels and reviews say of an id: a state (1 byte), then the answer; empty if nothing
 change   kind (1 byte), framed id, framed truth before, framed truth after, example
 
 Framed means after its length, in 4 big-endian bytes. The Redis scripts read and write the same bytes.
@@ -34,7 +34,7 @@ class Kind(IntEnum):
 
 
 class Revision(NamedTuple):
-    """A change to an id's truth, as a table, so that a store can apply it without knowing the rules."""
+    """A change to an id's truth, as a table of state transitions, so that a store need not know the rules."""
 
     id: str
     states: bytes  # the new state for each old one, or UNCHANGED

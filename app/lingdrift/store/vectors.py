@@ -19,7 +19,7 @@ _COUNT = struct.Struct("<I")
 class Vector(NamedTuple):
     keys: NDArray[np.uint32]  # distinct
     values: NDArray[np.float64]
-    named: Sums  # what labels add; readers work these out, and may not write, so they have no numbers
+    named: Sums  # labels' terms, by name: readers derive them, and cannot number a key without writing
 
     def sums(self, names: Names) -> Terms:
         if keys := self.keys.tolist():

@@ -6,7 +6,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from lingdrift.evaluate.findings import Backtest
 from lingdrift.views.report import Report
-from lingdrift.views.tables import backtest_tables, backtest_verdict
+from lingdrift.views.tables import backtest_tables, backtest_verdict, file_names
 
 STATIC = Path(__file__).parent / "static"
 _templates = Environment(
@@ -25,10 +25,8 @@ def report_page(report: Report) -> str:
 
 
 def backtest_page(backtest: Backtest) -> str:
-    tables = backtest_tables(backtest)
-    _, _, by_file = tables[0]  # the points are named as its rows are
     return _templates.get_template("backtest.html").render(
-        data=backtest.model_dump(mode="json") | {"file_names": [row[0] for row in by_file]},
-        tables=tables,
+        data=backtest.model_dump(mode="json") | {"file_names": file_names(backtest)},
+        tables=backtest_tables(backtest),
         verdict=backtest_verdict(backtest),
     )

@@ -5,31 +5,34 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from lingdrift.examples.example import ALL
-from lingdrift.examples.result import Window
+from lingdrift.examples.result import ItemBelief, Window
+from lingdrift.examples.targets import Target, classes_in, items_in
 from lingdrift.monitor import alarms
 from lingdrift.monitor.details import Details, details_of
 from lingdrift.monitor.explanation import explain_window
 from lingdrift.monitor.policy import Policy
 from lingdrift.monitor.reports import History, WindowExplanation
-from lingdrift.monitor.topics.files import FileTopics
+from lingdrift.monitor.topics.files import TEXTS_EXAMINED, FileTopics
 from lingdrift.profile.profile import Profile
 from lingdrift.profile.summary import Summary, inspect
 from lingdrift.scoring.scorer import Scored, Total
 from lingdrift.views.timeline import Timeline
 
-_TEXTS_EXAMINED = 5000
 _ROLLING_WINDOW = 200
-_ERRORS_A_CLASS, _MOST_ERRORS, _SHOWN_CHARS = 10, 1000, 500
+_ERRORS_A_CLASS, _MOST_ERRORS = 10, 1000
+_SHOWN_CHARS, _MOST_CHARS, _CONTEXT_CHARS = 500, 5000, 60  # a text is shown past its last span
 
 
 class LikelyError(BaseModel):
     id: str
-    prediction: str | None
+    prediction: Target | None
     likely_class: str | None
-    label: str | None
+    label: Target | None
+    items: list[ItemBelief] | None
+    classes: list[str] = Field(default_factory=list, description="Those among whose likeliest errors it is.")
     p_correct: float | None
     text: str | None
     text_pair: str | None
@@ -56,6 +59,56 @@ class Report(BaseModel):
     segments: dict[str, Section]
 
 
+class _Doubtful:
+    """The likeliest errors of each class. A text that has several labels or spans may be among those of several."""
+
+    def __init__(self, keep_text: bool) -> None:
+        self._keep_text = keep_text
+        self._by_class: dict[str | None, dict[int, tuple[float, Scored]]] = defaultdict(dict)
+
+    def add(self, scored: Scored) -> None:
+        digest = scored.example.digest
+        for name, rank in _ranks(scored).items():
+            own = self._by_class[name]
+            own.setdefault(digest, (rank, scored))
+            if len(own) > _ERRORS_A_CLASS:
+                del own[max(reversed(own), key=lambda each: own[each][0])]
+
+    def listed(self) -> list[LikelyError]:
+        found: dict[int, tuple[float, LikelyError]] = {}
+        for name, own in self._by_class.items():
+            for digest, (_, scored) in own.items():
+                _, error = found.setdefault(digest, (scored.rank or 0.0, self._error(scored)))
+                error.classes += [] if name is None else [name]
+        return [error for _, error in sorted(found.values(), key=lambda pair: pair[0])[:_MOST_ERRORS]]
+
+    def _error(self, scored: Scored) -> LikelyError:
+        example, result = scored.example, scored.result
+        items = (*items_in(example.prediction), *items_in(example.label), *(result.items or ()))
+        last = max((item.end or 0 for item in items if not isinstance(item, str)), default=0)
+        shown = min(_MOST_CHARS, max(_SHOWN_CHARS, last + _CONTEXT_CHARS))
+        return LikelyError(
+            id=result.id,
+            prediction=example.prediction,
+            likely_class=result.likely_class,
+            label=example.label,
+            items=result.items,
+            p_correct=result.p_correct,
+            text=example.text[:shown] if self._keep_text else None,
+            text_pair=example.text_pair[:_SHOWN_CHARS] if self._keep_text and example.text_pair else None,
+        )
+
+
+def _ranks(scored: Scored) -> dict[str | None, float]:
+    """For each class that it bears on. The lower, the likelier an error; for a set, that of its most doubtful item."""
+    if scored.rank is None:
+        return {}
+    ranks: dict[str | None, float] = {}
+    for item in scored.result.items or ():
+        ranks[item.label] = min(ranks.get(item.label, 1.0), item.chance_right)
+    return ranks or dict.fromkeys(classes_in(scored.example.prediction), scored.rank) or {None: scored.rank}
+
+
 class _Gathering:
     """In bounded memory: the findings come from a sample of the distinct texts."""
 
@@ -64,7 +117,7 @@ class _Gathering:
         self._total, self.timeline = Total(), Timeline(rows)
         self._topics = FileTopics(profile, rows, keep_text=keep_text)
         self._kept: dict[int, Details] = {}
-        self._doubtful: dict[str | None, dict[int, tuple[float, LikelyError]]] = defaultdict(dict)
+        self._doubtful = _Doubtful(keep_text)
 
     def add(self, number: int, scored: Scored, details: Details | None) -> None:
         self._total.add([scored])
@@ -72,8 +125,7 @@ class _Gathering:
         self.timeline.add(number, scored.example.timestamp, scored.terms | scored.observed)
         if details:
             self._kept[scored.example.digest] = details
-        if scored.rank is not None:
-            self._keep_if_doubtful(scored, scored.rank)
+        self._doubtful.add(scored)
 
     def section(self) -> Section:
         profile, sums = self._profile, self._total.sums
@@ -81,7 +133,6 @@ class _Gathering:
         for topic in topics:
             topic.ids = []  # the page does not list them
         size = max(_ROLLING_WINDOW, window.examples // 10)
-        ranked = sorted((pair for own in self._doubtful.values() for pair in own.values()), key=lambda pair: pair[0])
         kept = list(self._kept.values())
         return Section(
             window=window,
@@ -92,34 +143,15 @@ class _Gathering:
             explanation=explain_window(
                 profile, sums, kept, texts=self._keep_text, topics=topics, topics_note=self._topics.note
             ),
-            likely_errors=[error for _, error in ranked[:_MOST_ERRORS]],
+            likely_errors=self._doubtful.listed(),
         )
-
-    def _keep_if_doubtful(self, scored: Scored, rank: float) -> None:
-        example, result = scored.example, scored.result
-        own = self._doubtful[example.prediction]
-        if len(own) == _ERRORS_A_CLASS and example.digest not in own:
-            surest = max(own, key=lambda digest: own[digest][0])
-            if own[surest][0] <= rank:
-                return
-            del own[surest]
-        error = LikelyError(
-            id=result.id,
-            prediction=example.prediction,
-            likely_class=result.likely_class,
-            label=example.label,
-            p_correct=result.p_correct,
-            text=example.text[:_SHOWN_CHARS] if self._keep_text else None,
-            text_pair=example.text_pair[:_SHOWN_CHARS] if self._keep_text and example.text_pair else None,
-        )
-        own.setdefault(example.digest, (rank, error))
 
 
 def report_on(profile: Profile, source: str, rows: int, batch: Iterable[Scored], *, keep_text: bool) -> Report:
     policy, draw, unplaced = Policy(), random.Random(0), 0
     parts = {ALL: _Gathering(profile, rows, keep_text)}
     for number, scored in enumerate(batch, 1):
-        details = details_of(scored, words=True, text=keep_text) if draw.random() * rows < _TEXTS_EXAMINED else None
+        details = details_of(scored, words=True, text=keep_text) if draw.random() * rows < TEXTS_EXAMINED else None
         segment = scored.example.segment or ALL
         if segment not in parts and len(parts) <= policy.max_segments:
             parts[segment] = _Gathering(profile, rows, keep_text)

@@ -9,7 +9,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def check_summary(check: Check) -> str:
-    window = check.window
+    window, metric = check.window, check.window.metric
     sampled = f"a random {window.examples:,} of " * (window.examples < check.rows)
     lines = [
         f"### lingdrift: {_plain(check.profile)} {'passed' if check.passed else 'failed'}",
@@ -18,10 +18,13 @@ def check_summary(check: Check) -> str:
         "",
     ]
     if window.expected_accuracy is not None:
-        lines.append(f"- Expected accuracy: {window.expected_accuracy:.1%} ({window.lower:.1%} to {window.upper:.1%})")
+        lines.append(f"- Expected {metric}: {window.expected_accuracy:.1%} ({window.lower:.1%} to {window.upper:.1%})")
+    if micro := window.micro:
+        figures = {"precision": micro.precision, "recall": micro.recall, "macro F1": window.macro_f1}
+        lines += [f"- Expected {k}: {v.value:.1%} ({v.lower:.1%} to {v.upper:.1%})" for k, v in figures.items() if v]
     if window.observed_accuracy is not None:
-        lines.append(f"- Observed accuracy: {window.observed_accuracy:.1%}, on {window.labelled:,} labels")
-    for name, value in (("Validation accuracy", check.validation_accuracy), ("Threshold", check.threshold)):
+        lines.append(f"- Observed {metric}: {window.observed_accuracy:.1%}, on {window.labelled:,} labels")
+    for name, value in ((f"Validation {metric}", check.validation_accuracy), ("Threshold", check.threshold)):
         lines += [] if value is None else [f"- {name}: {value:.1%}"]
     lines += [f"- New topic: {_plain(topic)}" for topic in check.topics]
     lines += [f"- {_plain(note)}" for note in window.notes]

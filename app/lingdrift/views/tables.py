@@ -1,16 +1,19 @@
 """A backtest as tables of text, for the terminal and for its page."""
 
+from heapq import nsmallest
+from operator import attrgetter
 from pathlib import PurePath
 
-from lingdrift.evaluate.findings import Backtest, Difference
-from lingdrift.examples.result import Interval
+from lingdrift.evaluate.findings import Backtest, Difference, Performance
+from lingdrift.examples.result import Figures
 
 TextTable = tuple[str, list[str], list[list[str]]]
 _CLASSES_SHOWN = 10
+_NOUNS = {"accuracy": "class", "micro F1": "label", "entity F1": "entity type"}
 
 
-def _number(value: float | None, spec: str, scale: float = 1) -> str:
-    return "-" if value is None else format(scale * value, spec)
+def _number(value: float | None, spec: str) -> str:
+    return "-" if value is None else format(value, spec)
 
 
 def _difference(difference: Difference | None, spec: str, scale: float) -> str:
@@ -20,38 +23,66 @@ def _difference(difference: Difference | None, spec: str, scale: float) -> str:
     return f"{scale * difference.value:{spec}} [{low}, {high}]{' *' if difference.real else '  '}"
 
 
-def _beside_truth(expected: Interval | None, truth: Interval | None) -> list[str]:
-    interval = f"{expected.value:.0%} ({expected.lower:.0%} to {expected.upper:.0%})" if expected else "-"
-    return [f"{truth.value:.0%}" if truth else "-", interval]
-
-
-def _class_table(backtest: Backtest, names: list[str]) -> list[TextTable]:
-    rows = []
-    for name, domain in zip(names, backtest.domains, strict=True):
-        known = [(each, report, report.observed) for each, report in domain.classes.items() if report.observed]
-        for each, report, truth in known[:_CLASSES_SHOWN]:
-            pairs = ((report.precision, truth.precision), (report.recall, truth.recall), (report.f1, truth.f1))
-            figures = [cell for pair in pairs for cell in _beside_truth(*pair)]
-            rows.append([f"{name}: {each}", f"{report.predicted:,}", *figures, next(iter(truth.confused_with), "")])
-        if known:
-            rows.append([f"{name}: macro", *[""] * 5, *_beside_truth(domain.macro_f1, domain.observed_macro_f1), ""])
-    measures = [f"{kind} {measure}" for measure in ("precision", "recall", "F1") for kind in ("true", "expected")]
-    title = f"By class (of many, the {_CLASSES_SHOWN} most often predicted)"
-    return [(title, ["class", "predicted", *measures, "most often really"], rows)] if rows else []
+def _beside_truth(expected: Figures | None, truth: Figures | None) -> list[str]:
+    """The true and the expected precision, recall and F1."""
+    cells = []
+    for measure in ("precision", "recall", "f1"):
+        true, own = getattr(truth, measure, None), getattr(expected, measure, None)
+        cells.append(f"{true.value:.0%}" if true else "-")
+        cells.append(f"{own.value:.0%} ({own.lower:.0%} to {own.upper:.0%})" if own else "-")
+    return cells
 
 
 def backtest_tables(backtest: Backtest) -> list[TextTable]:
-    others = [name for name in ("linguistic", "cbpe") if name in backtest.estimators]
+    names = file_names(backtest)
+    tables = [_by_file(backtest, names), _by_class(backtest, names), _estimates(backtest), _ranking(backtest)]
+    return [(title, header, rows) for title, header, rows in (*tables, _slices(backtest)) if rows]
+
+
+def file_names(backtest: Backtest) -> list[str]:
+    """Without their folders, if that still tells them apart."""
     short = [PurePath(domain.name).name for domain in backtest.domains]
-    names = short if len(set(short)) == len(short) else [domain.name for domain in backtest.domains]
-    files = [
+    return short if len(set(short)) == len(short) else [domain.name for domain in backtest.domains]
+
+
+def _by_file(backtest: Backtest, names: list[str]) -> TextTable:
+    shown = [name for name in ("headline", "linguistic", "cbpe") if name in backtest.estimators]
+    rows = [
         [name, f"{d.examples:,}", f"{d.accuracy:.1%}", f"{d.expected_accuracy:.1%}"]
         + [f"{d.lower:.1%} to {d.upper:.1%}", "yes" if d.covered else "NO"]
-        + [f"{100 * d.errors[other]:+.1f}" for other in ("headline", *others)]
+        + [f"{100 * d.errors[estimator]:+.1f}" for estimator in shown]
         for name, d in zip(names, backtest.domains, strict=True)
     ]
-    ranked = sorted(backtest.estimators.items(), key=lambda item: (item[0] != "headline", item[1].rmse))
-    accuracy = [
+    header = ["file", "rows", "true", "expected", "90% band", "holds", *(f"{name} error" for name in shown)]
+    return f"By file: {backtest.metric}", header, rows
+
+
+def _by_class(backtest: Backtest, names: list[str]) -> TextTable:
+    rows, noun = [], _NOUNS[backtest.metric]
+    for name, domain in zip(names, backtest.domains, strict=True):
+        known = [(each, report, report.observed) for each, report in domain.classes.items() if report.observed]
+        for each, report, truth in known[:_CLASSES_SHOWN]:
+            really = next(iter(truth.confused_with), "")
+            rows.append([f"{name}: {each}", f"{report.predicted:,}", *_beside_truth(report, truth), really])
+        if domain.micro or domain.observed_micro:
+            rows.append([f"{name}: micro", "", *_beside_truth(domain.micro, domain.observed_micro), ""])
+        if known:
+            macro = Figures(precision=domain.macro_precision, recall=domain.macro_recall, f1=domain.macro_f1)
+            rows.append([f"{name}: macro", "", *_beside_truth(macro, Figures(f1=domain.observed_macro_f1)), ""])
+    measures = [f"{kind} {measure}" for measure in ("precision", "recall", "F1") for kind in ("true", "expected")]
+    title = f"By {noun} (of many, the {_CLASSES_SHOWN} most often predicted)"
+    header = [noun, "predicted", *measures, "most often really"]
+    if backtest.metric == "micro F1":  # a wrong label takes no other label's place
+        return title, header[:-1], [row[:-1] for row in rows]
+    return title, header, rows
+
+
+def _best_first(backtest: Backtest) -> list[tuple[str, Performance]]:
+    return sorted(backtest.estimators.items(), key=lambda item: (item[0] != "headline", item[1].rmse))
+
+
+def _estimates(backtest: Backtest) -> TextTable:
+    rows = [
         [
             name,
             f"{100 * p.rmse:.1f}",
@@ -59,69 +90,46 @@ def backtest_tables(backtest: Backtest) -> list[TextTable]:
             _number(p.percent_of_no_drop, ".0f"),
             _difference(p.rmse_difference, "+.1f", 100),
         ]
-        for name, p in ranked
+        for name, p in _best_first(backtest)
     ]
-    accuracy.append(["no drop (the baseline)", f"{100 * backtest.no_drop_rmse:.1f}", "", "100", ""])
-    accuracy.append(
-        [
-            "sampling noise (the ceiling)",
-            f"{100 * backtest.noise_rmse:.1f}",
-            "",
-            _number(backtest.noise_percent, ".0f"),
-            "",
-        ]
-    )
-    ranking = [
+    ceiling = _number(backtest.noise_percent, ".0f")
+    rows.append(["no drop (the baseline)", f"{100 * backtest.no_drop_rmse:.1f}", "", "100", ""])
+    rows.append(["sampling noise (the ceiling)", f"{100 * backtest.noise_rmse:.1f}", "", ceiling, ""])
+    header = ["estimator", "RMSE", "bias", '% of "no drop"', "RMSE minus the headline's"]
+    return f"Estimating {backtest.metric}, in points", header, rows
+
+
+def _ranking(backtest: Backtest) -> TextTable:
+    rows = [
         [
             name,
             _number(p.auc_in_domain, ".3f"),
             _number(p.auc_out_of_domain, ".3f"),
             _difference(p.auc_difference, "+.3f", 1),
+            *(_number(value, ".2f") for value in (p.calibration_error, p.precision, p.recall, p.f1)),
         ]
-        + [_number(value, ".2f") for value in (p.calibration_error, p.precision, p.recall, p.f1)]
-        for name, p in ranked
+        for name, p in _best_first(backtest)
     ]
-    analysis = [
+    aucs = ["AUC in domain", "AUC on files", "minus the headline's"]
+    return "Finding single errors", ["estimator", *aucs, "calibration error", "precision", "recall", "F1"], rows
+
+
+def _slices(backtest: Backtest) -> TextTable:
+    rows = [
         [f"{title}: {part.name}", f"{part.examples:,}", f"{part.accuracy:.1%}", f"{part.mean_p_correct:.1%}"]
         for title, parts in backtest.error_analysis.items()
-        for part in (sorted(parts, key=lambda part: part.accuracy)[:10] if len(parts) > 10 else parts)
+        for part in (nsmallest(_CLASSES_SHOWN, parts, attrgetter("accuracy")) if len(parts) > _CLASSES_SHOWN else parts)
     ]
-    errors = [f"{name} error" for name in ("headline", *others)]
-    return [
-        ("By file", ["file", "rows", "true", "expected", "90% band", "holds", *errors], files),
-        *_class_table(backtest, names),
-        (
-            "Estimating accuracy, in points",
-            ["estimator", "RMSE", "bias", '% of "no drop"', "RMSE less the headline's"],
-            accuracy,
-        ),
-        (
-            "Finding single errors",
-            [
-                "estimator",
-                "AUC in domain",
-                "AUC on files",
-                "less the headline's",
-                "calibration error",
-                "precision",
-                "recall",
-                "F1",
-            ],
-            ranking,
-        ),
-        (
-            "Where the errors are (of many classes, the worst ten)",
-            ["slice", "rows", "true", "mean p_correct"],
-            analysis,
-        ),
-    ]
+    title = f"Where the errors are (of many slices, the worst {_CLASSES_SHOWN})"
+    return title, ["slice", "rows", f"true {backtest.metric}", "mean p_correct"], rows
 
 
 def backtest_verdict(backtest: Backtest) -> list[str]:
-    held = sum(domain.covered for domain in backtest.domains)
+    held, files = sum(domain.covered for domain in backtest.domains), len(backtest.domains)
+    error, no_drop = 100 * backtest.estimators["headline"].rmse, 100 * backtest.no_drop_rmse
+    reach = 100 * backtest.mean_half_width
     return [
-        f"The headline is off by {100 * backtest.estimators['headline'].rmse:.1f} points (RMSE), against "
-        f"{100 * backtest.no_drop_rmse:.1f} for assuming no drop. Its band, ±{100 * backtest.mean_half_width:.1f} "
-        f"on average, holds the truth in {held} of {len(backtest.domains)} files.",
+        f"The headline is off by {error:.1f} points of {backtest.metric} (RMSE), against {no_drop:.1f} for assuming no "
+        f"drop. Its band, ±{reach:.1f} on average, holds the truth in {held} of {files} files.",
         "Brackets are 95% paired bootstrap intervals; * marks a difference that is more than chance.",
     ]

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from lingdrift.annotate.annotation import Annotation, Floats
+from lingdrift.examples.targets import Target
 from lingdrift.stats.tally import Table
 
 
@@ -43,7 +44,7 @@ class Lesson:
     """Some training rows."""
 
     vectors: Vectors
-    labels: Sequence[str | None]
+    labels: Sequence[Target | None]
     digests: Sequence[int]
 
 
@@ -57,7 +58,7 @@ class Judge(ABC):
         """What it needs from these training rows. Tables of one name are added up, which is how shards merge."""
 
     @classmethod
-    def fit(cls, training: Mapping[str, Table], held_out: Vectors, labels: Sequence[str | None]) -> dict[str, Table]:
+    def fit(cls, training: Mapping[str, Table], held_out: Vectors, labels: Sequence[Target | None]) -> dict[str, Table]:
         """Further tables for the profile to keep, from the sums over all of training and from held-out rows."""
         return {}
 

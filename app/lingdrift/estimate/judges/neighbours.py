@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 1024
 
 
 class Neighbours(Judge):
-    """For each class, the mean cosine to its nearest few texts. Without labels, all of training is one class."""
+    """For each class, the mean cosine to its nearest few texts. Without one class a text, training is one class."""
 
     name: ClassVar[str] = "neighbours"
     samples: ClassVar[Mapping[str, int]] = {"exemplars": 4096}
@@ -35,7 +35,7 @@ class Neighbours(Judge):
         if lesson.vectors.sentences is None:
             return {}
         pairs = zip(lesson.labels, lesson.digests, strict=True)
-        keys = [sample_key(label or _UNLABELLED, digest) for label, digest in pairs]
+        keys = [sample_key(label if isinstance(label, str) else _UNLABELLED, digest) for label, digest in pairs]
         return {"exemplars": Table(keys, lesson.vectors.sentences.astype(np.float16))}
 
     @classmethod

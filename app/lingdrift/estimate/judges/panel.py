@@ -7,7 +7,10 @@ from lingdrift.estimate.estimators import ESTIMATORS
 from lingdrift.estimate.judges.judge import Judge, Lesson, Vectors
 from lingdrift.estimate.judges.neighbours import Neighbours
 from lingdrift.estimate.judges.novelty import Novelty
-from lingdrift.stats.tally import Table
+from lingdrift.estimate.judges.probe import EVERY_ROW, LabelProbe, Probe
+from lingdrift.estimate.judges.words import taught_types
+from lingdrift.examples.targets import Target
+from lingdrift.stats.tally import EMPTY, Table
 
 
 def _kinds() -> list[type[Judge]]:
@@ -19,15 +22,26 @@ def sample_sizes() -> dict[str, int]:
     return {name: size for kind in _kinds() for name, size in kind.samples.items()}
 
 
+def taught_classes(training: Mapping[str, Table]) -> list[str]:
+    """Those of training's labels, in the order of the judges' scores."""
+    names = (name for kind in (Probe, LabelProbe) for name in training.get(f"{kind.name}_classes", EMPTY).keys)
+    return [name for name in names if name != EVERY_ROW] + taught_types(training)
+
+
 def observe(lesson: Lesson) -> dict[str, Table]:
     return {name: table for kind in _kinds() for name, table in kind.observe(lesson).items()}
 
 
+def fit_judges(training: Mapping[str, Table], validation: Vectors, labels: Sequence[Target | None]) -> dict[str, Table]:
+    """The judges' own tables."""
+    return {name: table for kind in _kinds() for name, table in kind.fit(training, validation, labels).items()}
+
+
 def fit(
-    training: Mapping[str, Table], validation: Vectors, labels: Sequence[str | None], usual: Vectors
+    training: Mapping[str, Table], validation: Vectors, labels: Sequence[Target | None], usual: Vectors
 ) -> dict[str, Table]:
-    """The judges' own tables. `usual` is held-out in-domain text, against which novelty is measured."""
-    fitted = {name: table for kind in _kinds() for name, table in kind.fit(training, validation, labels).items()}
+    """The judges' tables and novelty's. `usual` is held-out in-domain text, against which novelty is measured."""
+    fitted = fit_judges(training, validation, labels)
     return fitted | Novelty.fit(Panel({**training, **fitted})(usual))
 
 

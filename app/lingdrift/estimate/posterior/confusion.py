@@ -1,54 +1,30 @@
-"""The expected confusion matrix: the posterior, added up by predicted class."""
+"""The posterior's confusion matrix: its terms, and how it is moved to a new mix of classes and to the headline."""
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
 
 from lingdrift.annotate.annotation import Floats
+from lingdrift.estimate.confusion import (
+    CLAIMED,
+    EXPECTED,
+    Cells,
+    ClassUsual,
+    Margins,
+    Matrix,
+    margins_of,
+    precisions_for,
+)
 from lingdrift.estimate.evidence import NO_CLASS, Evidence, Labelled
 from lingdrift.estimate.posterior.model import Beliefs
 from lingdrift.estimate.statistics import OTHER
-from lingdrift.stats.sums import Confusion, Counts, Sums, Terms, summed
+from lingdrift.stats.intervals import Z90
+from lingdrift.stats.sums import Sums, Terms, summed
 
-EXPECTED = Confusion("expected")
-CLAIMED = Counts("claimed")  # by class: the judges' own belief, which a broken model cannot sway
 _CLASSES_KEPT = 3  # an example's belief is kept for this many classes, besides the predicted one
 _NEGLIGIBLE = 0.02  # as a part of the belief that is being shared out
-_LEAST_RESPONSE = 0.1  # of the judges' belief in a class, to the class's share
 _ROUNDS = 20
-
-
-class Margins(NamedTuple):
-    """One class's part in a confusion matrix."""
-
-    right: float
-    predicted: float
-    true: float
-
-
-class ClassUsual(BaseModel):
-    """One class on validation. The counts are expected ones, so that they compare with a window's."""
-
-    margins: Margins
-    share: float  # of the true classes
-    claimed: float  # the mean of the judges' belief in it
-    claimed_if_not: float  # the same, on the examples of other classes
-
-    def shortfall(self, claimed: float, expected: float, examples: float) -> float:
-        """Its share of a window less the `expected` one, if only the mix has changed and the judges' mean is `claimed`.
-
-        Judges understate a change of mix by a known factor (Lipton et al. 2018). A shortfall within chance is ignored.
-        """
-        if not self.share or (response := (self.claimed - self.claimed_if_not) / self.share) < _LEAST_RESPONSE:
-            return 0.0
-        share = min(1.0, max(0.0, (claimed - self.claimed_if_not) / response))
-        # Of the judges' scatter about the truth, which is all that separates the two shares by chance.
-        variance = max(claimed, self.claimed) * (1 - min(claimed, self.claimed)) * max(0.0, 1 - response) / response
-        chance = math.sqrt(variance * (1 / examples + self.share / max(self.margins.true, 1.0)))
-        return math.copysign(max(0.0, abs(share - expected) - chance), share - expected)
 
 
 def class_terms(evidence: Evidence, beliefs: Beliefs) -> list[Terms]:
@@ -84,17 +60,6 @@ def _likeliest(beliefs: Floats) -> list[list[tuple[int, float]]]:
     return [[(column, value) for column, value in zip(*pair, strict=True) if value > 0] for pair in pairs]
 
 
-def margins_of(cells: Mapping[tuple[str, str], float]) -> dict[str, Margins]:
-    predicted, true = dict[str, float](), dict[str, float]()
-    for (row, column), weight in cells.items():
-        predicted[row], true[column] = predicted.get(row, 0.0) + weight, true.get(column, 0.0) + weight
-    return {
-        name: Margins(cells.get((name, name), 0.0), predicted.get(name, 0.0), true.get(name, 0.0))
-        for name in predicted | true
-        if name != OTHER
-    }
-
-
 def fit_usual(validation: Labelled, beliefs: Beliefs) -> dict[str, ClassUsual]:
     evidence = validation.evidence
     terms = class_terms(evidence, beliefs)
@@ -117,9 +82,7 @@ def fit_usual(validation: Labelled, beliefs: Beliefs) -> dict[str, ClassUsual]:
     }
 
 
-def at_new_mix(
-    cells: Mapping[tuple[str, str], float], sums: Sums, usual: Mapping[str, ClassUsual], part: float = 1.0
-) -> dict[tuple[str, str], float]:
+def at_new_mix(cells: Cells, sums: Sums, usual: Mapping[str, ClassUsual], part: float = 1.0) -> Cells:
     """The matrix, moved a `part` of the way to the class mix that the judges see. The posterior assumes validation's.
 
     Rows keep their totals, and columns get new ones, by iterative proportional fitting.
@@ -157,3 +120,54 @@ def new_mix_change(sums: Sums, usual: Mapping[str, ClassUsual], estimate: float)
     change = after - before
     left = min(2 * abs(change), max(0.0, math.copysign(1, change) * (after - estimate)))
     return math.copysign(left, change), change
+
+
+def matrix_of(sums: Sums, usual: Mapping[str, ClassUsual], accuracy: float, strangers: float, at_home: float) -> Matrix:
+    """`strangers` is the share that was discounted as of no known class, and `at_home` that of the training domain."""
+    if not (plain := EXPECTED.read(sums)):
+        return Matrix({}, {})
+    # Elsewhere, the judges' classes may as well have moved because of the new domain.
+    cells = _reconciled(at_new_mix(plain, sums, usual, at_home), accuracy, strangers)
+    other_mixes = margins_of(plain), margins_of(at_new_mix(plain, sums, usual))
+    readings = {name: [other[name] for other in other_mixes] for name in other_mixes[0]}
+    for name, own in margins_of(cells).items() if len(usual) == 2 else ():
+        readings[name].append(own._replace(true=max(own.true, CLAIMED[name].read(sums))))
+        if usual[name].share < 0.5:
+            readings[name].append(_unnoticed(own, usual[name], sum(cells.values())))
+    return Matrix(cells, readings)
+
+
+def _reconciled(cells: Cells, accuracy: float, strangers: float) -> Cells:
+    """With its rows moved so that it has this accuracy."""
+    rows = {name: own for name, own in margins_of(cells).items() if own.predicted > 0}
+    # Texts of no known class are taken from the classes that absorb the novel ones.
+    absorbed = {name: cells.get((name, OTHER), 0.0) for name in rows}
+    scale = strangers * sum(cells.values()) / max(sum(absorbed.values()), 1e-9)
+    lost = {name: min(0.8, scale * absorbed[name] / own.predicted) for name, own in rows.items()}
+    kept = {name: own._replace(right=own.right * (1 - lost[name])) for name, own in rows.items()}
+    precisions = precisions_for(kept, accuracy * sum(own.predicted for own in rows.values()))
+    moved = {}
+    for (row, column), weight in cells.items():
+        if row in rows:
+            right, predicted, _ = kept[row]
+            if column == row:
+                weight = precisions[row] * predicted
+            else:
+                weight += (rows[row].right - right) * (column == OTHER)
+                weight *= (1 - precisions[row]) * predicted / max(predicted - right, 1e-9)
+        moved[row, column] = weight
+    return moved
+
+
+def _unnoticed(now: Margins, before: ClassUsual, examples: float) -> Margins:
+    """If a class that seems rarer is as common as ever, with as many false alarms, and the judges miss it too."""
+    true = before.share * examples
+    usual = Margins(*(count * true / max(before.margins.true, 1e-9) for count in before.margins))
+    if now.predicted >= usual.predicted:
+        return now
+    false_alarms = usual.predicted - usual.right
+    right = max(0.0, now.predicted - false_alarms - Z90 * math.sqrt(false_alarms))
+    # Brought in gradually, so that a chance dip in the predictions hardly counts.
+    weight = min(1.0, (usual.predicted - now.predicted) / (2 * math.sqrt(usual.predicted)))
+    unnoticed = Margins(min(right, now.right), now.predicted, max(true, now.true))
+    return Margins(*(a + weight * (b - a) for a, b in zip(now, unnoticed, strict=True)))

@@ -8,17 +8,19 @@ from pydantic import Field
 
 from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.band import Allowance, Doubt, Situation
+from lingdrift.estimate.confusion import CLAIMED, ClassUsual, Matrix
 from lingdrift.estimate.estimator import Assessment, Estimate, Estimator
 from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.estimate.judges.judge import Judge
 from lingdrift.estimate.judges.neighbours import Neighbours
 from lingdrift.estimate.judges.novelty import Novelty
 from lingdrift.estimate.judges.probe import Probe, SentenceProbe
-from lingdrift.estimate.posterior.confusion import CLAIMED, ClassUsual, class_terms, fit_usual, new_mix_change
+from lingdrift.estimate.no_training import NoTraining
+from lingdrift.estimate.posterior.confusion import class_terms, fit_usual, matrix_of, new_mix_change
 from lingdrift.estimate.posterior.headline import CONSTANTS, Constants, Discounts, Doubts, Signals
 from lingdrift.estimate.posterior.model import Beliefs, ClassPosterior
 from lingdrift.estimate.second_opinion import SecondOpinion
-from lingdrift.stats.intervals import clip
+from lingdrift.stats.intervals import Z90, clip
 from lingdrift.stats.sums import Sum
 
 BACKING = Sum("backing")  # the judges' own belief in the predicted class
@@ -71,19 +73,24 @@ class Posterior(Estimator):
         return Assessment(_of_predicted(beliefs.known, evidence), rows, self._likely(evidence, beliefs))
 
     def estimate(self, now: Situation, examples: int, mean: float) -> Estimate:
-        signals = self.signals(now, examples, mean)
+        signals, moved = self.signals(now, examples, mean), 0.0
+        if now.new_text.read or now.new_text.unread:
+            signals, moved = _in_new_language(signals, now, examples, mean)
         own = self.constants.doubt(signals)
         unjudged = _UNJUDGED.doubt(now, signals.start - self.accuracy)
         doubt = Doubt(
             *(self.trust * a + (1 - self.trust) * math.hypot(a, b) for a, b in zip(own, unjudged, strict=True))
         )
         strangers = self.constants.discounts.strangers * signals.discounts.strangers
-        return Estimate(
-            self.constants.accuracy(signals),
-            doubt,
-            reasons=_reasons(signals, now.novel_beyond(0.5)),
-            strangers=strangers,
-        )
+        accuracy, doubt = self.constants.accuracy(signals), doubt.plus(max(0.0, moved) / Z90, 0.0)
+        if now.no_training:
+            part = self._part_of_confidence(now, now.no_training, examples)
+            move = part * (now.estimates.get("cbpe", accuracy) - accuracy)
+            accuracy, strangers = accuracy + move, (1 - part) * strangers
+            # The band still reaches the judges' reading, since a model can be confidently wrong.
+            rise = max(-move, now.no_training.rise * now.drift * (1 - accuracy))
+            doubt = doubt.plus(max(0.0, move) / Z90, rise / Z90)
+        return Estimate(accuracy, doubt, reasons=_reasons(signals, now), strangers=strangers)
 
     def signals(self, now: Situation, examples: int, mean: float) -> Signals:
         # Were the model's answers replaced by chance ones, accuracy and the judges' backing would fall in step.
@@ -104,7 +111,8 @@ class Posterior(Estimator):
             usual=self.accuracy,
             start=start,
             weight=weight,
-            discounts=Discounts(strangers, exposed * max(0.0, start - chance)),
+            # A model with no training set did not learn from the subjects that the traffic has left.
+            discounts=Discounts(strangers, 0.0 if now.no_training else exposed * max(0.0, start - chance)),
             doubts=Doubts(strangers, exposed * start, exposed * mix, abroad * (not two)),
             new_mix=abroad * lacking + _MIX_ERROR * new_mix,
         )
@@ -117,6 +125,15 @@ class Posterior(Estimator):
     @property
     def classes(self) -> dict[str, ClassUsual]:
         return self.usual
+
+    def matrix(self, now: Situation, estimate: Estimate) -> Matrix:
+        return matrix_of(now.sums, self.usual, estimate.accuracy, estimate.strangers, 1 - now.novel_beyond(0.5))
+
+    def _part_of_confidence(self, now: Situation, constants: NoTraining, examples: int) -> float:
+        """Two classes have the second opinion, which adapts to a new domain better than the confidence does."""
+        confident = now.judged.get("cbpe", 0)
+        overlap = min(confident, examples) / max(confident, examples)  # under 1 if the two judged different examples
+        return constants.confidence * now.drift * overlap * (len(self.usual) > 2)
 
     def _likely(self, evidence: Evidence, beliefs: Beliefs) -> list[str | None]:
         """Without judges, text alone says nothing."""
@@ -135,9 +152,32 @@ def _ramp(value: float, start: float, end: float) -> float:
     return clip(float(value - start) / (end - start))
 
 
-def _reasons(signals: Signals, abroad: float) -> list[str]:
+def _within(value: float, limit: float) -> float:
+    return max(-limit, min(limit, value))
+
+
+def _in_new_language(signals: Signals, now: Situation, examples: int, mean: float) -> tuple[Signals, float]:
+    """The signals for text that is novel whatever its subject, and how far they moved from the judges' reading.
+
+    That novelty costs no discount. Its doubts stay, since the subject may be new as well, and the band still
+    reaches the judges' reading, since a model can be confidently wrong.
+    """
+    new, start = now.new_text, signals.start
+    share = new.read + new.unread
+    kept = 1 - share / max(share, now.novel_beyond(0.5), now.novel_beyond(0.75))
+    # The judges err more there, so up to a limit their disagreement is not blamed on the model.
+    start += new.read * signals.weight * _within(mean - start, new.constants.excused)
+    # Where they are blind, only the model's confidence is left.
+    confident = now.estimates["cbpe"] if now.judged.get("cbpe") == examples else mean
+    start += _within(confident - start, new.unread)
+    discounts = Discounts(*(kept * sign for sign in signals.discounts))
+    return signals._replace(start=start, discounts=discounts), start - signals.start
+
+
+def _reasons(signals: Signals, now: Situation) -> list[str]:
     found = {
-        "much of the text is on other subjects than training": abroad > 0.5,
+        "much of the text is on other subjects than training": not now.no_training and now.novel_beyond(0.5) > 0.5,
+        "the text is unlike the profile's labelled rows": bool(now.no_training) and now.drift > 0.3,
         "some of the text may be of classes that training lacked": signals.doubts.strangers > 0.08,
         "the mix of classes seems to have changed": abs(signals.new_mix) > 0.04 or signals.doubts.exposed_mix > 0.05,
     }

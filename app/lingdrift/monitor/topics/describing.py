@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from lingdrift.examples.targets import Target, classes_in
 from lingdrift.monitor.alarms import Verdict
 from lingdrift.monitor.details import Details
 from lingdrift.monitor.reports import Topic
@@ -24,7 +25,7 @@ NOTHING_KEPT = "Topics are off, since neither words nor texts are kept."
 
 class Text(NamedTuple):
     id: str
-    prediction: str | None
+    prediction: Target | None
     novelty: float
     details: Details
 
@@ -64,7 +65,8 @@ class Found:
     def _topic(self, cluster: Cluster, used: Counter[str], texts: bool) -> Topic:
         members, total = [self.texts[at] for at in cluster.members], len(self.texts)
         words = _telling(Counter(word for text in members for word in _words(text)), used, len(members) / total)
-        predicted = dict(Counter(text.prediction for text in members if text.prediction is not None).most_common())
+        predicted = dict(Counter(name for text in members for name in classes_in(text.prediction)).most_common())
+        verb = "tagged" if any(isinstance(text.prediction, tuple) for text in members) else "routed to"
         parts = np.arange(total) * _PARTS // total
         return Topic(
             key=cluster.key,
@@ -78,7 +80,7 @@ class Found:
             confident=cluster.strength >= self._line,
             trend=_trend((cluster.members + 0.5) / total),
             shares=(np.bincount(parts[cluster.members], minlength=_PARTS) / np.bincount(parts)).tolist(),
-            summary=_summary(len(members), words, list(predicted)),
+            summary=_summary(len(members), words, verb, list(predicted)),
         )
 
 
@@ -102,8 +104,8 @@ def _trend(places: Sequence[float] | np.ndarray) -> Literal["rising", "steady", 
     return "rising" if errors > _TREND else "falling" if errors < -_TREND else "steady"
 
 
-def _summary(count: int, words: list[str], classes: list[str]) -> str:
+def _summary(count: int, words: list[str], verb: str, classes: list[str]) -> str:
     said = f"{count} texts like '{' '.join(words[:_WORDS_NAMED])}'" if words else f"{count} similar texts"
     if (others := len(classes) - _CLASSES_NAMED) > 0:
-        return f"{said}, routed to {', '.join(classes[:_CLASSES_NAMED])} and {others} more"
-    return f"{said}, routed to {' and '.join(classes)}" if classes else said
+        return f"{said}, {verb} {', '.join(classes[:_CLASSES_NAMED])} and {others} more"
+    return f"{said}, {verb} {' and '.join(classes)}" if classes else said

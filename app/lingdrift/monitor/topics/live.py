@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lingdrift.errors import InputError
+from lingdrift.examples.example import ALL, stable_hash
 from lingdrift.monitor.alarms import Verdict
 from lingdrift.monitor.details import DETAILS_KEPT, read_details
 from lingdrift.monitor.policy import Policy
@@ -15,8 +16,9 @@ from lingdrift.monitor.windows import RecordWindow
 from lingdrift.profile.profile import Profile
 from lingdrift.store.records import Record, Records, version_name
 
-# The alarm is judged again once this share of its texts has changed, or this many seconds after any has.
-_TURNOVER, _PATIENCE = 0.5, 30
+# The alarm is judged again once this share of its texts has changed, and once a period if any has.
+_TURNOVER = 0.5
+_PERIOD, _PERIOD_PER_SEGMENT = 30, 10  # seconds; a segment's grows with their number, so that the total cost does not
 
 
 class UnknownTopicError(InputError):
@@ -56,22 +58,29 @@ class _Judged(NamedTuple):
 
 
 class TopicAlarm:
-    """Clustering costs more than a sum does, so its verdict stands until enough has changed."""
+    """Clustering costs several times the rest of a segment's reading, so its verdict stands until it is due."""
 
-    def __init__(self, records: Records, profile: Profile, policy: Policy) -> None:
-        self._records, self._profile, self._policy = records, profile, policy
+    def __init__(self, records: Records, profile: Profile, policy: Policy, segment: str) -> None:
+        self._records, self._profile, self._policy, self._segment = records, profile, policy, segment
+        self._phase = stable_hash(f"{profile.name} {segment}") % 86_400  # so that segments fall due at different times
         self._judged: _Judged | None = None
 
-    def verdict(self, window: RecordWindow, now: float, *, firing: bool) -> Verdict:
-        if (last := self._judged) and last.window is window:
-            changes, size = window.revision - last.revision, len(window.records)
-            turned = (changes + abs(size - last.size)) / 2  # the examples that entered, or those that left
-            slight = turned < _TURNOVER * min(size, DETAILS_KEPT) and now - last.when < _PATIENCE
-            # Where another replica has fired or cleared it since, an old verdict would undo that.
-            if firing in (last.firing, last.verdict.firing) and (slight or not changes):
-                self._judged = last._replace(firing=firing)
-                return last.verdict
+    def verdict(self, window: RecordWindow, now: float, *, firing: bool, segments: int, hurried: bool) -> Verdict:
+        """`segments` is the profile's number of them. With `hurried`, a verdict that is due stands too."""
+        last = self._judged
+        # Where another replica has fired or cleared it since, an old verdict would undo that.
+        usable = last and last.window is window and firing in (last.firing, last.verdict.firing)
+        if last and usable and (hurried or not self._due(last, now, segments)):
+            self._judged = last._replace(firing=firing)
+            return last.verdict
         newest = window.records[: -DETAILS_KEPT - 1 : -1]
         verdict = found_in(self._records, newest, self._profile, self._policy, firing=firing).verdict()
         self._judged = _Judged(window, window.revision, len(window.records), now, firing, verdict)
         return verdict
+
+    def _due(self, last: _Judged, now: float, segments: int) -> bool:
+        changes, size = last.window.revision - last.revision, len(last.window.records)
+        turned = (changes + abs(size - last.size)) / 2  # the examples that entered, or those that left
+        period = _PERIOD if self._segment == ALL else max(_PERIOD, _PERIOD_PER_SEGMENT * segments)
+        elapsed = (now + self._phase) // period != (last.when + self._phase) // period
+        return bool(changes) and (elapsed or turned >= _TURNOVER * min(size, DETAILS_KEPT))

@@ -44,14 +44,14 @@ class RedisStore:
             raise StoreError(f"The store has format {found}; this release reads up to {FORMAT}. Upgrade lingdrift.")
 
     def short_of_room(self) -> bool:
-        """Not for the queue's sake: that empties as it is scored."""
+        """False where the queue takes much of the memory, since scoring frees that without deleting examples."""
         memory = self._info("memory")
         used = memory.get("used_memory", 0) - memory.get("mem_not_counted_for_evict", 0)
         limit = memory.get("maxmemory", 0)
         return bool(limit and used > _NEARLY_FULL * limit and self.queue.depth().size < limit / 4)
 
     def scrub(self, *, thorough: bool = False) -> None:
-        """Redis's files are its operator's to rewrite."""
+        """Nothing: rewriting Redis's append-only file and snapshots is left to its operator."""
 
     def warnings(self) -> list[str]:
         self._link.call("ping")

@@ -237,5 +237,5 @@ for _, key in ipairs(ARGV) do
 end
 """)
 
-# One command that a full Redis would refuse.
+# Runs one command as a script, so that a full Redis does not refuse it.
 FORCED = Script("return redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))")

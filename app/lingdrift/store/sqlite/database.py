@@ -80,7 +80,7 @@ class Database:
                 f"This Python has SQLite {sqlite3.sqlite_version}, and lingdrift needs 3.24 or later. "
                 "Use a newer Python, or --store redis://..."
             )
-        self._path = Path(path).resolve()  # so that no name is special
+        self._path = Path(path).resolve()  # so that ":memory:" is an ordinary file name
         self._reserve = Path(f"{self._path}-reserve")
         self._write_lock, self._read_lock = threading.RLock(), threading.RLock()
         self.holds_deleted_text = True  # a process that was killed may have left some
@@ -155,10 +155,10 @@ class Database:
             sizes = "".join(map(_SIZES.format, ("queue", "set_aside", "calls")))
             db.executescript(_SCHEMA.format(sizes=sizes, application=_APPLICATION_ID, format=FORMAT))
         with suppress(sqlite3.OperationalError):
-            db.execute("UPDATE queue SET taken = 0 WHERE taken > 0")  # most likely by a process that died
+            db.execute("UPDATE queue SET taken = 0 WHERE taken > 0")  # free what a process that died had taken
 
     def _low_on_disk(self) -> bool:
-        """If so, the reserve is given up."""
+        """Whether the disk is nearly full and the reserve is gone. It deletes the reserve when that is needed."""
         with suppress(OSError):
             if (free := shutil.disk_usage(self._path.parent).free) < RESERVE:
                 self._reserve.unlink(missing_ok=True)

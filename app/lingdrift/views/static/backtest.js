@@ -48,6 +48,6 @@ byId("truth").describe = (index) => {
   ]));
 };
 
-againstDiagonal("truth", "true accuracy", "estimate", (name) => backtest.domains.map((domain) => [domain.accuracy, domain.estimates[name]]), { joined: false, draw: nameFiles });
+againstDiagonal("truth", `true ${backtest.metric}`, "estimate", (name) => backtest.domains.map((domain) => [domain.accuracy, domain.estimates[name]]), { joined: false, draw: nameFiles });
 againstDiagonal("roc", "wrong examples accepted", "right examples accepted", (name) => backtest.estimators[name].roc, { joined: true });
 againstDiagonal("calibration", "mean p_correct", "share right", (name) => backtest.estimators[name].reliability.map(([p, right]) => [p, right]), { joined: true });

@@ -19,12 +19,14 @@ function findingItem(dimension, finding) {
   return el("details", {}, el("summary", { "data-key": `${dimension} ${finding.name}` }, line), finding.texts.map((text) => el("blockquote", {}, text)));
 }
 
-function showExplanation(why) {
+function showExplanation(why, window) {
+  const untagged = "no_tagger" in window.flags;
   const block = (title, tone, body) => el("div", { className: tone }, el("h3", {}, title), body);
   byId("examined").textContent = why.texts_examined ? `from ${count(why.texts_examined)} different texts; only what is beyond chance` : "";
   fill(byId("findings"), Object.entries(FINDINGS).map(([dimension, title]) => {
     const sure = why[dimension].filter((finding) => finding.confident).slice(0, 6);
-    const none = !why.words_kept && dimension !== "structural" ? "Keeping words is switched off." : "Nothing beyond chance.";
+    const off = dimension === "structural" ? untagged && NO_TAGGER : !why.words_kept && "Keeping words is switched off.";
+    const none = off || "Nothing beyond chance.";
     return block(title, dimension, sure.length ? list(sure.map((finding) => findingItem(dimension, finding))) : muted(none));
   }));
 
@@ -41,7 +43,7 @@ function showExplanation(why) {
   fill(
     byId("shifts"),
     block(known(why.change) ? `Drift alone predicts ${points(why.change)}` : "What drift alone predicts", "", bars.length ? list(bars) : muted("No estimate.")),
-    block("Predicted classes", "", why.classes.length ? list(why.classes.slice(0, 5).map((each) => shift(each.name, each, percent))) : muted("No predictions to compare.")),
+    block(`Predicted ${task.nouns}`, "", why.classes.length ? list(why.classes.slice(0, 5).map((each) => shift(className(each.name), each, percent))) : muted("No predictions to compare.")),
     block("Length and flags", "", others.length ? list(others) : muted("No examples.")),
   );
 }

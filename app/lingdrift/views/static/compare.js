@@ -8,7 +8,7 @@ const versionsOf = (state) => ({ baseline: state.baseline, candidate: state.cand
 
 function differenceTile(found) {
   const { difference } = found;
-  return tile(`${found.candidate} less ${found.baseline}`, difference ? points(difference.value) : "–", difference ? `90% interval ${pointRange(difference)}` : "", differenceTone(difference));
+  return tile(`${titled(task.metric)} of ${found.candidate} minus ${found.baseline}`, difference ? points(difference.value) : "–", difference ? `90% interval ${pointRange(difference)}` : "", differenceTone(difference));
 }
 
 function differencesByClass(found) {
@@ -16,12 +16,13 @@ function differencesByClass(found) {
   const times = (key) => ({ key, title: `Predicted by ${found[key]}`, minor: true, descending: true, value: (item) => item[key], cell: (item) => count(item[key]) });
   const part = ({ difference }) => [el("span", { className: `toned ${differenceTone(difference)}` }, signed(difference.value)), el("small", { className: "range" }, pointRange(difference))];
   const columns = [
-    { key: "name", title: "Class", text: true, value: (item) => item.name, cell: (item) => breakable(className(item.name)) },
+    { key: "name", title: titled(task.noun), text: true, value: (item) => item.name, cell: (item) => breakable(className(item.name)) },
     times("baseline"), times("candidate"),
-    { key: "difference", title: "Points", hint: "This true class's part of the difference", value: (item) => item.difference.value, cell: part },
+    { key: "difference", title: "Points", hint: "Its part of the difference", value: (item) => item.difference.value, cell: part },
   ];
+  if (!items.length) return muted("There is not enough to go on yet.");
   const limit = here().rows === "all" ? Infinity : DIFFERENCES_SHOWN;
-  return [table(columns, items, { sort: "difference", opens: false, limit }), items.length > limit && el("p", {}, link(changed({ rows: "all" }), `Show all ${count(items.length)} classes`))];
+  return [table(columns, items, { sort: "difference", opens: false, limit }), items.length > limit && el("p", {}, link(changed({ rows: "all" }), `Show all ${count(items.length)} ${task.nouns}`))];
 }
 
 async function compareView({ state, status, scope, read }) {
@@ -36,8 +37,8 @@ async function compareView({ state, status, scope, read }) {
     offer("candidate", versions, found.candidate);
     const pair = versionsOf(found);
     const disagreement = (example) => [
-      fact(found.baseline, example.baseline), fact(found.candidate, example.candidate),
-      example.label ? fact("labelled", example.label) : example.likely_class && fact("likely", className(example.likely_class)),
+      !task.sets && [fact(found.baseline, example.baseline), fact(found.candidate, example.candidate)],
+      example.label ? fact("labelled", targetName(example.label, example)) : !task.sets && example.likely_class && fact("likely", className(example.likely_class)),
     ];
     fill(
       byId("comparison"),
@@ -47,11 +48,11 @@ async function compareView({ state, status, scope, read }) {
         "div", { className: "tiles" }, differenceTile(found),
         tile("Inputs that both saw", count(found.paired), ""),
         tile("Disagreements", count(found.disagreements), found.paired ? `${percent(found.disagreements / found.paired)} of them` : ""),
-        tile("Labelled disagreements", count(found.labelled), found.labels_wanted ? `about ${count(found.labels_wanted)} more would settle it` : ""),
+        tile("Labelled disagreements", count(found.labelled), found.labels_wanted ? `label about ${count(found.labels_wanted)} more` : ""),
       ),
       found.examples.length > 0 && el(
         "div", { className: "columns" },
-        el("section", { className: "card" }, el("h2", {}, "By class"), el("div", { className: "scroll" }, differencesByClass(found))),
+        el("section", { className: "card" }, el("h2", {}, `By ${task.noun}`), el("div", { className: "scroll" }, differencesByClass(found))),
         el(
           "section", { className: "card" },
           el("div", { className: "heading" }, el("h2", {}, "Where they disagree"), el(
@@ -60,7 +61,7 @@ async function compareView({ state, status, scope, read }) {
             exportMenu("Export", { ...scope, ...pair }, status.texts_kept),
           )),
           !status.texts_kept && textsAreOff(KEEP_TEXT),
-          exampleList(found.examples.slice(0, DIFFERENCES_SHOWN), disagreement),
+          exampleList(found.examples.slice(0, DIFFERENCES_SHOWN), disagreement, (example) => contestedMarks(example, pair)),
         ),
       ),
     );

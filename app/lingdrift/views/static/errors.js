@@ -6,7 +6,7 @@ const selectionOf = (state) => ({ class: state.class, likely_class: state.likely
 
 function selectionTitle(state, topic) {
   if (state.topic) return topic ? `Topic: ${topicTitle(topic)}` : "Topic";
-  if (state.class) return `Likely errors among those predicted ${state.class}`;
+  if (state.class) return `Likely errors among those ${task.sets ? "tagged" : "predicted"} ${state.class}`;
   return state.likely_class ? `Likely misses of ${state.likely_class}` : "Likely errors";
 }
 
@@ -21,7 +21,7 @@ async function errorsView({ state, window, scope, read }) {
     const amount = shown.length < found.examples ? `the ${count(shown.length)} likeliest to be wrong, of ${count(found.examples)}` : "likeliest to be wrong first";
     fill(
       byId("view-errors"),
-      name && el("h2", { className: "title" }, link(viewAddress("classes"), "Classes"), " / ", breakable(name)),
+      name && el("h2", { className: "title" }, link(viewAddress("classes"), titled(task.nouns)), " / ", breakable(name)),
       found.topic && [el("h2", { className: "title" }, link(viewAddress("topics"), "Topics"), " / ", topicTitle(found.topic)), el("div", { className: "card" }, topicCard(found.topic, { texts: 0, title: "In this window" }))],
       figures && classTiles(figures),
       !found.texts_kept && textsAreOff(KEEP_TEXT),
@@ -32,7 +32,7 @@ async function errorsView({ state, window, scope, read }) {
           shown.length > 0 && action(viewAddress("review", { queue: "errors", ...selection }), "Label these", "primary"),
           shown.length > 0 && exportMenu(found.texts_kept ? "Export" : "Export ids", { ...scope, ...selection }, found.texts_kept),
         )),
-        name && el("nav", { className: "tabs", "aria-label": "Kind of error" }, side("Wrongly put here", "class"), side("Missed", "likely_class")),
+        name && el("nav", { className: "tabs", "aria-label": "Kind of error" }, side("Wrongly predicted", "class"), side("Missed", "likely_class")),
         shown.length ? errorList(shown) : muted("There is no such example without a label in this window."),
       ),
     );

@@ -23,11 +23,11 @@ function showResult(example, result) {
     const texts = ["text", "text_pair"].filter((field) => example[field]).map((field) => markedText(example[field], unusual.filter((term) => term.field === field)));
     const rank = known(result.percentile[name]) ? `, above ${percent(result.percentile[name], 0)} of in-domain texts` : "";
     const perplexity = known(own.perplexity) ? ` (perplexity ${count(Math.round(own.perplexity))})` : "";
-    const score = known(own.score) ? `Drift ${figure(own.score)}${perplexity}${rank}` : "Undefined for this text";
+    const score = known(own.score) ? `Drift ${figure(own.score)}${perplexity}${rank}` : name === "structural" && result.flags.includes("no_tagger") ? NO_TAGGER : "Undefined for this text";
     return el("div", { className: name }, el("h3", {}, MARKED[name] ?? titled(name)), texts, muted(score));
   });
-  const chance = known(result.p_correct) ? `From the text alone, the model is right on ${percent(result.p_correct, 0)} of texts like this. ` : "";
-  const likely = result.likely_class ? `Its likely class is ${className(result.likely_class)}. ` : "";
+  const chance = known(result.p_correct) ? `From the text alone, the model's ${task.metric} on texts like this is about ${percent(result.p_correct, 0)}. ` : "";
+  const likely = !task.sets && result.likely_class ? `Its likely class is ${className(result.likely_class)}. ` : "";
   const flags = result.flags.length ? `Flags: ${result.flags.map(flagName).join("; ")}.` : "";
   fill(byId("tried"), el("div", { className: "columns" }, columns), el("p", { className: "muted" }, likely + chance + flags));
 }

@@ -1,4 +1,4 @@
-// Accuracy and drift over time, or over a file's rows.
+// Accuracy or F1, and drift, over time, or over a file's rows.
 "use strict";
 
 const NORMAL_RANGE = 3; // standard errors, as in the history's points
@@ -58,7 +58,7 @@ function describePoints(box, lines) {
 function showAccuracyChart(shown, window, threshold, onZoom) {
   const box = Object.assign(byId("accuracy"), { shown, threshold });
   if (!shown.points.some((point) => known(point.expected_accuracy) || known(point.observed_accuracy))) {
-    return noPlot(box, shown.points.length ? "This profile has no accuracy estimate, and there are too few labels." : shown.nothing);
+    return noPlot(box, shown.points.length ? `This profile does not estimate ${task.metric}, and there are too few labels.` : shown.nothing);
   }
   describePoints(box, (point) => [
     known(point.expected_accuracy) && `Expected ${percent(point.expected_accuracy)}`,
@@ -73,7 +73,7 @@ function showAccuracyChart(shown, window, threshold, onZoom) {
     stroke.lineTo(chart.bbox.left + chart.bbox.width, y);
     return known(box.threshold) ? { stroke } : null;
   };
-  plot(box, `Expected accuracy, now ${percent(window.expected_accuracy)}`, [...columns, shown.points.map(() => threshold)], () => {
+  plot(box, `Expected ${task.metric}, now ${percent(window.expected_accuracy)}`, [...columns, shown.points.map(() => threshold)], () => {
     const { x, axis: across, cursor, hooks } = alongHistory(box, onZoom);
     return {
       height: 250, cursor, hooks,

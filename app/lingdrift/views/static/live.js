@@ -4,10 +4,8 @@
 const POLL_MS = 3000;
 
 // A view fetches what it needs and returns the function that draws it, which is dropped if the reader has moved on.
-const VIEWS = {
-  summary: ["Summary", summaryView], classes: ["Classes", classesView], topics: ["Topics", topicsView],
-  errors: ["Errors", errorsView], review: ["Review", reviewView], compare: ["Compare", compareView],
-};
+const VIEWS = { summary: summaryView, classes: classesView, topics: topicsView, errors: errorsView, review: reviewView, compare: compareView };
+const viewTitle = (view) => titled(view === "classes" ? task.nouns : view);
 const polling = { timer: null, round: 0, busy: false, again: false, shown: null };
 
 function showOnly(view) {
@@ -20,8 +18,8 @@ function showControls({ state, profiles, status, scope }, view) {
   offer("segment", segments.map((name) => [name, segmentName(name)]), scope.segment);
   offer("window", Object.keys(status.windows).map((name) => [name, titled(windowName(name))]), scope.window);
   const current = view !== "errors" ? view : state.topic ? "topics" : (state.class ?? state.likely_class) ? "classes" : view;
-  const tab = ([name, [title]]) => el("a", { href: viewAddress(name === "summary" ? null : name), "aria-current": name === current ? "page" : null }, title);
-  fill(byId("tabs"), Object.entries(VIEWS).map(tab));
+  const tab = (name) => el("a", { href: viewAddress(name === "summary" ? null : name), "aria-current": name === current ? "page" : null }, viewTitle(name));
+  fill(byId("tabs"), Object.keys(VIEWS).map(tab));
 }
 
 async function load() {
@@ -45,9 +43,10 @@ async function load() {
   if (!Object.hasOwn(status.windows, scope.window)) throw Object.assign(new Error(`No such window. These are: ${Object.keys(status.windows).join(", ")}.`), { status: 404 });
   const profile = served.profiles.find(({ name }) => name === state.profile), view = Object.hasOwn(VIEWS, state.view) ? state.view : "summary";
   const context = { state, profiles: served.profiles, profile, status, scope, window: status.windows[scope.window], read };
-  const draw = await VIEWS[view][1](context);
+  const draw = await VIEWS[view](context);
   return () => {
-    frame(view, [VIEWS[view][0], state.segment !== "all" && state.segment, state.profile].filter(Boolean).join(" · "));
+    useTask(context.window.metric);
+    frame(view, [viewTitle(view), state.segment !== "all" && state.segment, state.profile].filter(Boolean).join(" · "));
     showControls(context, view);
     draw();
   };

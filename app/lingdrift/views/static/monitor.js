@@ -1,15 +1,14 @@
-// One profile's summary: its accuracy, its alarms and what to do about them, its segments, and why it drifted.
+// One profile's summary: its estimate, its alarms and what to do about them, its segments, and why it drifted.
 "use strict";
 
-const ALARM_STEPS = {
-  expected_accuracy: ["classes", "See which classes"], observed_accuracy: ["classes", "See which classes"], class_quality: ["classes", "See the classes"],
-  class_mix: ["classes", "See the classes"], unverified: ["review", "Label a sample"], new_topic: ["topics", "See the topics"],
-};
+// The view to go on to when an alarm fires, and the words of its link.
+const ALARM_VIEWS = { expected_accuracy: "classes", observed_accuracy: "classes", class_quality: "classes", class_mix: "classes", unverified: "review", new_language: "review", new_topic: "topics" };
+const stepTo = (view) => ({ classes: `See which ${task.nouns}`, review: "Label a sample", topics: "See the topics" })[view];
 
 function alarmItem([kind, alarm]) {
   const state = !known(alarm.firing) ? pill("waiting") : alarm.firing ? pill("firing", alarmTone(kind)) : pill("ok", "good");
-  const step = alarm.firing && ALARM_STEPS[kind];
-  return [row(alarmName(kind), state), muted(alarmDetail(alarm), alarm.since && ` Since ${clock(alarm.since)}. `, step && link(viewAddress(step[0]), step[1]))];
+  const view = alarm.firing && ALARM_VIEWS[kind];
+  return [row(alarmName(kind), state), muted(alarmDetail(alarm), alarm.since && ` Since ${clock(alarm.since)}. `, view && link(viewAddress(view), stepTo(view)))];
 }
 
 // The alarm that a link names, whether or not it still fires; else the worst that does.
@@ -19,11 +18,11 @@ function alarmBanner({ state, status }) {
   if (!kind) return null;
   const alarm = status.alarms[kind], place = status.segment === "all" ? "" : ` in ${status.segment}`;
   const said = alarm.firing ? `has been firing${place} since ${clock(alarm.since)}` : `is not firing${place} now`;
-  const steps = [ALARM_STEPS[kind], ALARM_STEPS.unverified].filter((step, index, all) => step && all.indexOf(step) === index);
+  const views = [...new Set([ALARM_VIEWS[kind] ?? "review", "review"])];
   return el(
     "div", { className: `banner ${alarm.firing ? alarmTone(kind) : "good"}` },
     el("p", {}, el("strong", {}, `The alarm “${alarmName(kind)}” ${said}. `), alarmDetail(alarm)),
-    alarm.firing && kind !== "stale" && el("div", { className: "actions" }, steps.map(([view, text]) => action(viewAddress(view), text))),
+    alarm.firing && kind !== "stale" && el("div", { className: "actions" }, views.map((view) => action(viewAddress(view), stepTo(view)))),
   );
 }
 
@@ -48,9 +47,9 @@ async function summaryView(context) {
     showHistory(history, window, profile, status.threshold, { range, onZoom: zoomTo });
     fill(byId("alarms"), list(Object.entries(status.alarms).toSorted((a, b) => byUrgency(a) - byUrgency(b)).map(alarmItem)));
     showSegments(overview.profiles[profile.name], scope.segment);
-    fill(byId("worst-classes"), Object.keys(window.classes).length ? [classTable(window, { limit: 5, brief: true }), el("p", {}, link(viewAddress("classes"), "All classes"))] : muted(NO_CLASSES));
+    fill(byId("worst-classes"), Object.keys(window.classes).length ? [classTable(window, { limit: 5, brief: true }), el("p", {}, link(viewAddress("classes"), `All ${task.nouns}`))] : muted(noClasses()));
     fill(byId("first-topics"), topicCards(why, { most: 2, texts: 2 }), why.topics.length > 2 && el("p", {}, link(viewAddress("topics"), `All ${why.topics.length} topics`)));
-    showExplanation(why);
+    showExplanation(why, window);
   };
 }
 

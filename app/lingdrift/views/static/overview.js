@@ -1,7 +1,7 @@
 // Every profile, worst first.
 "use strict";
 
-// Lower is worse: an alarm that pages, low accuracy, any other alarm. Among equals, the least room above the threshold.
+// Lower is worse: an alarm that pages, a low estimate, any other alarm. Among equals, the least room above the threshold.
 function severity(briefs) {
   const kinds = briefs.flatMap((brief) => Object.keys(brief.firing)), [total] = briefs, best = bestEstimate(total.window);
   const paging = (some) => some.some((kind) => PAGING.includes(kind));
@@ -24,10 +24,12 @@ async function overviewView({ profiles }) {
   const found = await api("overview");
   const usual = (name) => profiles.find((profile) => profile.name === name)?.validation_accuracy;
   const items = Object.entries(found.profiles).map(([name, briefs]) => ({ name, briefs, ...briefs[0] }));
-  const alarms = (item) => alarmPills(Object.assign({}, ...item.briefs.map((brief) => brief.firing)));
+  const alarms = (item) => alarmPills(Object.assign({}, ...item.briefs.map((brief) => brief.firing)), item.window.metric);
+  const metrics = [...new Set(items.map((item) => item.window.metric))], mixed = metrics.length !== 1;
+  const estimate = (item) => [estimateCell(item), mixed && el("small", { className: "range" }, item.window.metric)];
   const columns = [
     { title: "Profile", text: true, cell: (item) => [link(addressOf({ profile: item.name }), item.name), el("div", {}, alarms(item)), el("div", { className: "narrow" }, troubledSegments(item))] },
-    { title: "Accuracy", hint: ACCURACY_HINT, cell: accuracyCell },
+    { title: mixed ? "Estimate" : titled(metrics[0]), hint: ESTIMATE_HINT, cell: estimate },
     { title: "Threshold", minor: true, cell: (item) => percent(item.threshold) },
     { title: "Validation", minor: true, cell: (item) => percent(usual(item.name)) },
     { title: "Segments in trouble", text: true, minor: true, cell: (item) => troubledSegments(item) ?? muted(item.briefs.length > 1 ? `none of ${item.briefs.length - 1}` : "–") },

@@ -1,18 +1,29 @@
-// Choosing one of many classes by typing part of its name. A name that is not among them is a new class.
+// Choosing one of many things by typing part of it.
 "use strict";
 
 const MATCHES_SHOWN = 7;
-const picker = {
-  classes: [],
-  matches: [],
-  at: 0,
-  picked: () => {},
 
-  open(classes, picked) {
-    Object.assign(this, { classes, picked });
+// A name that is not among the classes is offered last, as a new one.
+const classOptions = (classes) => (typed) => {
+  const plain = (name) => name.toLowerCase().replace(/[_\s-]+/g, " ");
+  const rank = (name) => (plain(name) === plain(typed) ? 0 : plain(name).startsWith(plain(typed)) ? 1 : 2);
+  const found = classes.filter((name) => plain(typed).split(" ").every((word) => plain(name).includes(word)));
+  const options = found.toSorted((a, b) => rank(a) - rank(b)).slice(0, MATCHES_SHOWN).map((name) => ({ value: name, shown: name }));
+  return typed && !found.some((name) => rank(name) === 0) ? [...options, { value: typed, shown: [muted(`New ${task.noun}: `), typed] }] : options;
+};
+
+const picker = {
+  options: [],
+  at: 0,
+  done: () => {},
+
+  // `optionsFor(typed)` gives a list of { value, shown }.
+  open(prompt, optionsFor, picked) {
+    Object.assign(this, { optionsFor, picked });
+    byId("prompt").textContent = prompt;
     byId("picker").hidden = false;
-    byId("class-name").value = "";
-    byId("class-name").focus();
+    byId("typed").value = "";
+    byId("typed").focus();
     this.search();
   },
 
@@ -22,30 +33,28 @@ const picker = {
   },
 
   search() {
-    const typed = byId("class-name").value.trim(), plain = (name) => name.toLowerCase().replace(/[_\s-]+/g, " ");
-    const rank = (name) => (plain(name) === plain(typed) ? 0 : plain(name).startsWith(plain(typed)) ? 1 : 2);
-    const found = this.classes.filter((name) => plain(typed).split(" ").every((word) => plain(name).includes(word)));
-    this.matches = found.toSorted((a, b) => rank(a) - rank(b)).slice(0, MATCHES_SHOWN);
-    if (typed && !found.some((name) => rank(name) === 0)) this.matches.push(typed);
+    this.options = this.optionsFor(byId("typed").value.trim());
     this.move(0);
   },
 
   move(at) {
-    this.at = Math.max(0, Math.min(this.matches.length - 1, at));
-    const option = (name, index) => el("li", { id: `match-${index}`, role: "option", "data-at": index, "aria-selected": index === this.at }, this.classes.includes(name) ? name : [muted("New class: "), name]);
-    fill(byId("matches"), this.matches.map(option));
-    byId("class-name").setAttribute("aria-activedescendant", `match-${this.at}`);
+    this.at = Math.max(0, Math.min(this.options.length - 1, at));
+    const option = ({ shown }, index) => el("li", { id: `match-${index}`, role: "option", "data-at": index, "aria-selected": index === this.at }, shown);
+    fill(byId("matches"), this.options.map(option));
+    byId("typed").setAttribute("aria-activedescendant", `match-${this.at}`);
+    byId(`match-${this.at}`)?.scrollIntoView({ block: "nearest" });
   },
 
   pick(at) {
-    if (at >= this.matches.length) return;
+    if (at >= this.options.length) return;
     this.close();
-    this.picked(this.matches[at]);
+    this.picked(this.options[at].value);
+    this.done();
   },
 };
 
-byId("class-name").addEventListener("input", () => picker.search());
-byId("class-name").addEventListener("keydown", (event) => {
+byId("typed").addEventListener("input", () => picker.search());
+byId("typed").addEventListener("keydown", (event) => {
   const act = { ArrowDown: () => picker.move(picker.at + 1), ArrowUp: () => picker.move(picker.at - 1), Enter: () => picker.pick(picker.at), Escape: () => picker.close() }[event.key];
   if (!act || event.isComposing) return;
   event.preventDefault();

@@ -2,11 +2,12 @@
 "use strict";
 
 const report = JSON.parse(byId("data").textContent);
+useTask(report.segments.all.window.metric);
 
 function showClassErrors(part, name) {
   const chosen = known(name) && Object.hasOwn(part.window.classes, name) ? name : null;
-  const examples = part.likely_errors.filter((example) => !chosen || example.prediction === chosen).slice(0, chosen ? Infinity : 15);
-  fill(byId("errors-title"), chosen ? ["Likely errors among those predicted ", breakable(chosen), el("small", {}, link(changed({ class: null }), "show every class"))] : "Likely errors");
+  const examples = part.likely_errors.filter((example) => !chosen || example.classes.includes(chosen)).slice(0, chosen ? Infinity : 15);
+  fill(byId("errors-title"), chosen ? [task.sets ? "Likely errors of " : "Likely errors among those predicted ", breakable(chosen), el("small", {}, link(changed({ class: null }), `show every ${task.noun}`))] : "Likely errors");
   fill(
     byId("errors"),
     chosen && classTiles(part.window.classes[chosen]),
@@ -29,7 +30,7 @@ function showReport() {
   showSegments(names.map((name) => ({ segment: name, window: report.segments[name].window, threshold: report.threshold })), segment);
   fill(byId("topics"), topicCards(part.explanation));
   showClasses(part.window, state.search);
-  showExplanation(part.explanation);
+  showExplanation(part.explanation, part.window);
   const chosen = showClassErrors(part, state.class);
   if (chosen && chosen !== showReport.chosen) byId("errors-title").scrollIntoView();
   showReport.chosen = chosen;

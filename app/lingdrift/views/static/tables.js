@@ -18,4 +18,4 @@ function table(columns, items, { sort = null, tone = () => "", opens = true, lim
   return el("table", {}, el("thead", {}, el("tr", {}, columns.map(heading))), el("tbody", {}, sorted.slice(0, limit).map(line)));
 }
 
-const withRange = (interval) => (interval ? [percent(interval.value, 0), el("small", { className: "range" }, briefly(interval))] : muted("–"));
+const withRange = (interval, digits = 0) => (interval ? [percent(interval.value, digits), el("small", { className: "range" }, briefly(interval))] : muted("–"));

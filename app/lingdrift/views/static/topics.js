@@ -23,7 +23,7 @@ function topicCard(topic, { address = null, texts = 3, title = topicTitle(topic)
     "article", { className: "topic" },
     el("h3", {}, row(address ? el("a", { href: address, "data-key": title }, title) : title, topic.confident ? pill("new topic", "warn") : pill("could be chance"))),
     el("p", {}, el("strong", {}, counted(topic.examples, "text")), `, ${percent(topic.share)} of traffic `, trendBars(topic), " ", el("span", { className: `toned ${TRENDS[topic.trend]}` }, topic.trend)),
-    routed.length > 0 && el("p", { className: "muted" }, "Routed to ", classes, routed.length > 3 && ` and ${routed.length - 3} more`),
+    routed.length > 0 && el("p", { className: "muted" }, task.sets ? "Tagged " : "Routed to ", classes, routed.length > 3 && ` and ${routed.length - 3} more`),
     topic.texts.slice(0, texts).map((text) => el("blockquote", {}, text)),
   );
 }

@@ -23,10 +23,10 @@ function intervalBars(rows, threshold) {
 function stoppingAdvice(review, threshold) {
   const found = review.combined, labels = review.random_labels, needed = Math.min(FEWEST_LABELS, review.examples) - labels;
   if (needed > 0 || !found) return ["", `Label ${labels ? `${count(needed)} more` : count(Math.max(1, needed))} to get a verdict.`, "Go from the top, and skip few: that keeps the sample random."];
-  if (!known(threshold)) return ["", `Accuracy is ${between(found)}.`, "There is no threshold, so stop when that is narrow enough for you."];
-  if (found.upper < threshold) return ["bad", "You can stop: accuracy is below the threshold.", `It is at most ${percent(found.upper)}, against ${percent(threshold)}.`];
-  if (found.lower >= threshold) return ["good", "You can stop: accuracy is above the threshold.", `It is at least ${percent(found.lower)}, against ${percent(threshold)}.`];
-  if (!review.labels_wanted) return ["warn", "You can stop: accuracy is about at the threshold.", "There are no more examples that could settle its side."];
+  if (!known(threshold)) return ["", `${titled(task.metric)} is ${between(found)}.`, "There is no threshold, so stop when that is narrow enough for you."];
+  if (found.upper < threshold) return ["bad", `You can stop: ${task.metric} is below the threshold.`, `It is at most ${percent(found.upper)}, against ${percent(threshold)}.`];
+  if (found.lower >= threshold) return ["good", `You can stop: ${task.metric} is above the threshold.`, `It is at least ${percent(found.lower)}, against ${percent(threshold)}.`];
+  if (!review.labels_wanted) return ["warn", `You can stop: ${task.metric} is about at the threshold.`, "There are no more examples that could settle its side."];
   return ["warn", "Too close to call yet.", `About ${count(review.labels_wanted)} more labels would probably settle it.`];
 }
 
@@ -36,7 +36,7 @@ function randomVerdict(review, threshold) {
   const uncounted = review.answered - review.random_labels;
   return [
     el("div", { className: `banner ${tone}` }, el("strong", {}, headline), el("div", {}, muted(detail))),
-    best && el("div", { className: "figure" }, muted("Accuracy"), el("strong", {}, percent(best.value)), muted(`90% interval ${between(best)}`)),
+    best && el("div", { className: "figure" }, muted(titled(task.metric)), el("strong", {}, percent(best.value)), muted(`90% interval ${between(best)}`)),
     rows.length > 0 && intervalBars(rows, threshold),
     uncounted > 0 && banner("warn", `${counted(uncounted, "answer does", "answers do")} not count yet, since more than one in five before ${uncounted === 1 ? "it was" : "them were"} skipped.`),
     el("p", { className: "muted" }, `Drawn ${clock(review.drawn)} from ${counted(review.examples, "example")}${review.segment === "all" ? "" : ` of ${review.segment}`}.`),
@@ -46,8 +46,8 @@ function randomVerdict(review, threshold) {
 function errorsVerdict({ answers }) {
   const wrong = [...answers.values()].filter((answer) => !answer.right).length;
   return [
-    el("div", { className: "figure" }, muted("Really wrong"), el("strong", {}, answers.size ? `${count(wrong)} of ${count(answers.size)}` : "–"), muted("of those you labelled")),
-    el("p", { className: "muted" }, "These were picked for being doubtful, so they are good for retraining and say nothing of overall accuracy. For that, ", link(viewAddress("review"), "label a random sample"), "."),
+    el("div", { className: "figure" }, muted(task.sets ? "Texts with an error" : "Really wrong"), el("strong", {}, answers.size ? `${count(wrong)} of ${count(answers.size)}` : "–"), muted("of those you labelled")),
+    el("p", { className: "muted" }, `These were picked for being doubtful, so they are good for retraining and say nothing of overall ${task.metric}. For that, `, link(viewAddress("review"), "label a random sample"), "."),
   ];
 }
 

@@ -20,19 +20,30 @@ function windowName(name) {
 }
 
 const segmentName = (name) => (name === "all" ? "All traffic" : name);
-const className = (name) => (name === "(other)" ? "no known class" : name);
+const className = (name) => (name === "(other)" ? `no known ${task.noun}` : name === "(none)" ? `no ${task.item}` : name);
+
+const LANGUAGES = new Intl.DisplayNames("en", { type: "language" });
+const languageName = (code) => (code === "und" ? "undetermined" : LANGUAGES.of(code));
 
 const FLAGS = {
   empty: "Empty", truncated: "Cut short", out_of_range: "Further from training than any validation text", non_english: "Not English",
   unknown_class: "Predicted an unknown class", embedding_mismatch: "Embedding of the wrong length", future_timestamp: "Dated in the future",
   segment_limit: "Over the limit of segments", vocabulary_undefined: "No content word", structural_undefined: "Too short for structural drift",
-  semantic_undefined: "No content word seen in training",
+  semantic_undefined: "No content word seen in training", off_threshold: "Prediction at odds with its scores",
+  no_tagger: "No tagger for the profile's language",
 };
+const NO_TAGGER = "Not measured: it needs parts of speech, and the profile has no tagger for its language.";
 const flagName = (name) => FLAGS[name] ?? titled(name);
 
-const ALARMS = { unverified: "Needs labels", stale: "Stale traffic" };
 const PAGING = ["expected_accuracy", "observed_accuracy", "class_quality"];
-const alarmName = (kind) => ALARMS[kind] ?? titled(kind);
+function alarmName(kind, metric = task.metric) {
+  const { noun } = TASKS[metric];
+  const names = {
+    expected_accuracy: `expected ${metric}`, observed_accuracy: `observed ${metric}`, class_quality: `${noun} quality`, class_mix: `${noun} mix`,
+    unverified: "needs labels", stale: "stale traffic",
+  };
+  return titled(names[kind] ?? kind);
+}
 const alarmTone = (kind) => (PAGING.includes(kind) ? "bad" : "warn");
 const alarmDetail = (alarm) => prose(alarm.detail.replace(/(?<= in )last_\d+/, (name) => `the ${windowName(name)}`)
   .replace(/\b(non_english|\w+_undefined)(?= [+-]\d)/g, (name) => flagName(name).toLowerCase()));
