@@ -1,0 +1,1 @@
+"""Multi-label models and entity taggers: how they are made, and how well their F1 is estimated."""
