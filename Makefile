@@ -6,9 +6,9 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed-$(TORCH)
 BROKEN := $(shell test -x $(BIN)/lingdrift && $(BIN)/python -c 'import pip, lingdrift' 2>/dev/null || echo broken)
 INPUTS := pyproject.toml constraints.txt $(wildcard app/lingdrift/annotate/native/*.[ch]) $(BROKEN)
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: install demo test test-slow test-lowest gpu lint broken
+.PHONY: install demo test test-slow test-all test-lowest gpu lint dev broken
 
 install: $(INSTALLED)
 	$(BIN)/lingdrift fetch
@@ -16,22 +16,22 @@ install: $(INSTALLED)
 demo: install
 	$(BIN)/lingdrift demo --port $(PORT)
 
-test: $(INSTALLED)-for-tests
-	$(BIN)/lingdrift fetch
-	$(PYTEST) -m 'not slow'
+dev: $(INSTALLED)-for-tests
 
-test-slow: $(INSTALLED)-for-tests
+test: SELECTED := -m 'not slow'
+test-slow: SELECTED := -m slow
+test test-slow test-all: dev
 	$(BIN)/lingdrift fetch
-	$(PYTEST) -m slow
+	$(PYTEST) $(SELECTED) --durations 10
 
-test-lowest: $(INSTALLED)-for-tests
+test-lowest: dev
 	sh scripts/test-lowest
 
-gpu: $(INSTALLED)-for-tests
+gpu: dev
 	HF_HUB_OFFLINE=1 $(BIN)/pytest tests/annotate/test_gpu.py
 	HF_HUB_OFFLINE=1 $(BIN)/python -m benchmarks.gpu
 
-lint: $(INSTALLED)-for-tests
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
