@@ -10,17 +10,7 @@ from lingdrift.monitor.policy import Policy
 from tests.support import corpus, sets
 from tests.support.processes import serving
 
-
-@pytest.fixture(autouse=True)
-def models_loaded_once(monkeypatch, annotator):
-    for module in ("scoring.scorer", "evaluate.backtest"):
-        monkeypatch.setattr(f"lingdrift.{module}.annotator_for", lambda *_: annotator)
-    monkeypatch.setattr(annotator, "close", lambda: None)
-
-
-@pytest.fixture
-def saved(tmp_path):
-    return lambda name, rows: corpus.write_jsonl(tmp_path / f"{name}.jsonl", rows)
+pytestmark = pytest.mark.usefixtures("models_loaded_once")
 
 
 @pytest.fixture
@@ -32,11 +22,6 @@ def live(set_model, tmp_path, annotator):
         http.post("/score/batch", json={"examples": corpus.unlabelled(http.rows)}).raise_for_status()
         http.profile = f"/profiles/{set_model.task}"
         yield http
-
-
-def table(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_check_passes_a_sound_model_and_fails_one_that_predicts_nothing(cli, set_model, saved):
@@ -61,14 +46,14 @@ def test_a_backtest_and_a_table_of_scores_speak_of_sets(cli, set_model, saved, t
     (micro,) = (line for line in done.out.splitlines() if "poor.jsonl: micro" in line)
     assert all(f" {figure:.0%} " in micro for figure in sets.micro(rows)) and "accuracy" not in done.out
     assert cli("score", set_model.path, path, "--table", tmp_path / "t.csv").code == 0
-    for row in table(tmp_path / "t.csv"):
+    for row in corpus.read_csv(tmp_path / "t.csv"):
         assert len(json.loads(row["prediction"])) == sum(item["predicted"] for item in json.loads(row["items"]))
 
 
 def test_an_exported_sample_is_labelled_in_a_spreadsheet_and_comes_back(cli, live, tmp_path):
     out = tmp_path / "r.csv"
     assert cli("export", "review", "--out", out, "--url", live.url).code == 0
-    rows, truth = table(out), {row["id"]: json.dumps(row["label"]) for row in live.rows}
+    rows, truth = corpus.read_csv(out), {row["id"]: json.dumps(row["label"]) for row in live.rows}
     assert "likely_wrong" not in rows[0]
     with out.open("w", newline="") as file:
         csv.writer(file).writerows([rows[0], *((row | {"label": truth[row["id"]]}).values() for row in rows)])

@@ -15,15 +15,7 @@ SOUND, POOR = (corpus.reviews(150, 40, accuracy=accuracy) for accuracy in (0.88,
 LABELS = {row["id"]: row["label"] for row in SOUND}
 
 
-@pytest.fixture(autouse=True)
-def models_loaded_once(monkeypatch, annotator):
-    monkeypatch.setattr("lingdrift.scoring.scorer.annotator_for", lambda *_: annotator)
-    monkeypatch.setattr(annotator, "close", lambda: None)
-
-
-@pytest.fixture
-def saved(tmp_path):
-    return lambda name, rows: corpus.write_jsonl(tmp_path / f"{name}.jsonl", rows)
+pytestmark = pytest.mark.usefixtures("models_loaded_once")
 
 
 @pytest.fixture
@@ -33,11 +25,6 @@ def live(profile_path, location, annotator):
             examples = corpus.unlabelled(rows, model_version=version, segment="web")
             http.post("/score/batch", json={"examples": examples}).raise_for_status()
         yield http
-
-
-def table(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_check_passes_a_sound_file_by_every_kind_of_alarm(cli, profile_path, saved, tmp_path):
@@ -94,7 +81,7 @@ def test_disagreements_are_exported_labelled_and_counted(cli, live, tmp_path):
     assert live.get("/profiles/films/compare?segment=web&window=1h").json() == before
     out = tmp_path / "differ.csv"
     assert cli("export", "disagreements", "--count", 20, "--out", out, "--url", live.url).code == 0
-    rows = table(out)
+    rows = corpus.read_csv(out)
     assert [row["text"] for row in rows] == [each["text"] for each in before["examples"][:20]]
     with out.open("w", newline="") as file:
         csv.writer(file).writerows([rows[0], *((row | {"label": LABELS[row["id"]]}).values() for row in rows)])
@@ -119,7 +106,7 @@ def test_likely_errors_come_worst_first_and_a_review_as_random(live):
 def test_without_texts_an_export_has_ids_and_a_refusal_leaves_the_file_alone(cli, http, tmp_path):
     http.post("/score/batch", json={"examples": corpus.unlabelled(SOUND[:5])})
     done = cli("export", "--out", out := tmp_path / "ids.csv", "--url", http.url)
-    assert "5 have no text" in done.err and len(table(out)) == 5
+    assert "5 have no text" in done.err and len(corpus.read_csv(out)) == 5
     for flags, message in {
         "--format label-studio": "--keep-text",
         "labelled --topic abc": "is for topic",
@@ -129,7 +116,7 @@ def test_without_texts_an_export_has_ids_and_a_refusal_leaves_the_file_alone(cli
         "everything": "likely-errors",
     }.items():
         refused = cli("export", *flags.split(), "--out", out, "--url", http.url)
-        assert refused.code == 2 and message in refused.err and len(table(out)) == 5
+        assert refused.code == 2 and message in refused.err and len(corpus.read_csv(out)) == 5
 
 
 def test_score_carries_the_inputs_columns_past_a_skipped_row(cli, profile_path, saved, tmp_path):
@@ -142,7 +129,7 @@ def test_score_carries_the_inputs_columns_past_a_skipped_row(cli, profile_path, 
     assert (
         cli("score", profile_path, path, "--keep-columns", "--skip-bad-rows", "--table", tmp_path / "t.csv").out == ""
     )
-    last = table(tmp_path / "t.csv")[-1]
+    last = corpus.read_csv(tmp_path / "t.csv")[-1]
     assert (last["note"], last["text"], last["lingdrift_id"]) == ("'=3", rows[3]["text"], rows[3]["id"])
     assert float(last["p_correct"]) == json.loads(lines[-1])["p_correct"] and float(last["drift_vocabulary"]) > 0
     assert "no column 'nope'" in cli("score", profile_path, path, "--keep-column", "nope", "--skip-bad-rows").err

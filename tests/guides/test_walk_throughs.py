@@ -43,11 +43,6 @@ def save(name, rows, *without):
         writer.writerows(rows)
 
 
-def read(name):
-    with open(name, newline="", encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file))
-
-
 @pytest.fixture
 def serve_in_a_thread(monkeypatch):
     """`lingdrift serve` then returns once it is up, which spares a second process its imports."""
@@ -84,7 +79,7 @@ def follow(cli, serve_in_a_thread, tmp_path, monkeypatch, tiny_encoder):
             program, command, *arguments = shlex.split(os.path.expandvars(line))
             assert program == "lingdrift"
             for name in arguments if command == "labels" else ():
-                save(name, [row | {"label": labels[row["id"]]} for row in read(name)])
+                save(name, [row | {"label": labels[row["id"]]} for row in corpus.read_csv(name)])
             results.setdefault(command, []).append(done := cli(command, *arguments))
             assert done.code == 0 or (command, done.code) == ("check", 1), f"{line}\n{done.err}"
             after(command, url)
@@ -127,9 +122,9 @@ def test_the_router(follow, real_encoder):
     save("traffic.csv", traffic := routed(500, 3, new=0.1), "label")
     labels = {row["id"]: row["label"] for row in traffic}
     follow("router.md", labels)
-    assert all(labels[row["id"]] != "refund" == row["prediction"] for row in read("sent-to-refund.csv")[:3])
-    assert [labels[row["id"]] for row in read("missed-refunds.csv")[:3]] == ["refund"] * 3
-    found = [row["label"] for row in read("labelled.csv") if row["text"]]
+    assert all(labels[row["id"]] != "refund" == row["prediction"] for row in corpus.read_csv("sent-to-refund.csv")[:3])
+    assert [labels[row["id"]] for row in corpus.read_csv("missed-refunds.csv")[:3]] == ["refund"] * 3
+    found = [row["label"] for row in corpus.read_csv("labelled.csv") if row["text"]]
     assert found.count("credit_score") >= max(20, 0.8 * len(found))
 
 
@@ -151,7 +146,8 @@ def test_the_prompted_model(follow):
     assert "no training set" in results["build"][0].out and "legal (0)" in results["build"][0].err
     assert readings["invalid_answer"] == pytest.approx(prompted.invalid_share(traffic))
     assert readings["expected_accuracy"] == pytest.approx(prompted.accuracy_of(traffic), abs=0.05)
-    assert len(errors := read("errors.csv")) == 20 and not {row["prediction"] for row in errors} & {*prompted.QUEUES}
+    errors = corpus.read_csv("errors.csv")
+    assert len(errors) == 20 and not {row["prediction"] for row in errors} & {*prompted.QUEUES}
     assert "50 labels on live traffic" in results["calibrate"][0].out
 
 
@@ -172,7 +168,7 @@ def test_the_multi_label_model(follow, real_encoder):
     assert [done.code for done in results["check"]] == [0, 1]
     assert "micro F1" in (summary := Path("summary.md").read_text()) and "the recall of billing" in summary
     labels = {row["id"]: row["label"] for row in tuesday}
-    assert len(missed := read("missed.csv")) == 20 and all("billing" in labels[row["id"]] for row in missed)
+    assert len(missed := corpus.read_csv("missed.csv")) == 20 and all("billing" in labels[row["id"]] for row in missed)
 
 
 def tagged_words(row):
@@ -240,7 +236,7 @@ def test_the_other_languages(follow, monkeypatch):
 
     results = follow("languages.md", {row["id"]: row["label"] for row in rows}, after)
     assert "en 100%" in results["build"][0].out and "de 20%" in results["calibrate"][0].out
-    assert {row["id"][:2] for row in read("sample.csv")} == {"de"}
+    assert {row["id"][:2] for row in corpus.read_csv("sample.csv")} == {"de"}
 
 
 def messages(count, seed, shrunk=1.0):
@@ -266,7 +262,7 @@ def test_the_flagger(follow):
     assert "the recall of abuse" in Path("summary.md").read_text()
     labels = {row["ticket"]: row["label"] for row in tuesday}
     passed = sorted(
-        (row for row in read("scored.csv") if row["prediction"] == "ok"), key=lambda r: float(r["p_correct"])
+        (row for row in corpus.read_csv("scored.csv") if row["prediction"] == "ok"), key=lambda r: float(r["p_correct"])
     )
     assert {labels[row["ticket"]] for row in passed[:15]} == {"abuse"}
     assert re.search(r"abuse +\d+ +\d+ +\+", results["compare"][0].out)
@@ -314,7 +310,7 @@ def test_the_incident(follow, webhook):
             assert httpx.get(f"{url}/profiles/reviews/status").json()["reviews"][0]["random_labels"] >= 40
 
     results = follow("incident.md", {row["id"]: row["label"] for row in traffic + shadow}, after)
-    assert {row["segment"] for row in read("errors.csv")} == {"mobile"}
-    assert len(read("labelled.csv")) >= 80
+    assert {row["segment"] for row in corpus.read_csv("errors.csv")} == {"mobile"}
+    assert len(corpus.read_csv("labelled.csv")) >= 80
     assert "v2 is better than v1" in results["compare"][1].out and "30 have a label" in results["compare"][1].out
-    assert f"{300 + len(read('labelled.csv'))} texts" in results["build"][1].out
+    assert f"{300 + len(corpus.read_csv('labelled.csv'))} texts" in results["build"][1].out

@@ -1,5 +1,6 @@
 """Made-up reviews that even a tiny random encoder can tell apart, and a classifier that is right 85% of the time."""
 
+import csv
 import json
 import random
 
@@ -44,6 +45,11 @@ def unlabelled(rows, **more):
 
 def accuracy_of(rows):
     return sum(max(row["probabilities"], key=row["probabilities"].get) == row["label"] for row in rows) / len(rows)
+
+
+def read_csv(path):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def write_jsonl(path, rows):

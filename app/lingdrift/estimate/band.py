@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.languages import NewText
 from lingdrift.estimate.no_training import NoTraining
-from lingdrift.estimate.statistics import DRIFT, EXAMPLES, NOVELTY, NOVELTY_EDGES, PREDICTED
+from lingdrift.estimate.statistics import DRIFT, EXAMPLES, NOVELTY, NOVELTY_EDGES, PREDICTED, REPEATS
 from lingdrift.stats.intervals import Z90, clip
 from lingdrift.stats.sums import Sums
 
@@ -58,6 +58,11 @@ class Situation:
     @cached_property
     def mix(self) -> float:
         return mix_change(self.sums, self.normal)
+
+    @property
+    def distinct(self) -> float:
+        """The part of the examples that is fresh evidence, given how texts repeat."""
+        return 1 / (1 + REPEATS.read(self.sums) / EXAMPLES.read(self.sums))
 
     def novel_beyond(self, edge: float, errors: float = 1.0) -> float:
         """The share of the traffic that would have to be more novel than `edge` for so much of it to be.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lingdrift.estimate import observed
 from lingdrift.estimate.band import Doubt
-from lingdrift.estimate.confusion import Cells, ClassUsual, Margins, Matrix, margins_of, pooled
+from lingdrift.estimate.confusion import Cells, ClassUsual, Margins, Matrix, margins_of, pooled, total_of
 from lingdrift.estimate.statistics import OTHER, PREDICTED
 from lingdrift.examples.result import ClassFigures, ClassReport, Figures, Interval, Window
 from lingdrift.examples.targets import NOTHING
@@ -85,16 +85,12 @@ def _add_expected(window: Window, expectation: Expectation) -> dict[str, ClassRe
         _macro([getattr(report, name) for report in common], *expectation.reach(name)) for name in _MEASURES
     )
     if window.metric != "accuracy" and cells:
-        before, others = _total([own.margins for own in usual.values()]), zip(*readings.values(), strict=True)
-        window.micro = Figures(**_expected(pooled(cells), before, list(map(_total, others)), expectation))
+        before, others = total_of([own.margins for own in usual.values()]), zip(*readings.values(), strict=True)
+        window.micro = Figures(**_expected(pooled(cells), before, list(map(total_of, others)), expectation))
         if window.micro.f1 and window.lower is not None and window.upper is not None:
             value = window.micro.f1.value  # the headline's, unless some examples came without a prediction
             window.micro.f1 = Interval(value=value, lower=min(value, window.lower), upper=max(value, window.upper))
     return reports
-
-
-def _total(margins: Sequence[Margins]) -> Margins:
-    return Margins(*map(sum, zip(*margins, strict=True)))
 
 
 def _expected(

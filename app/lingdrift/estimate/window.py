@@ -198,13 +198,12 @@ class WindowEstimator(NamedTuple):
         sums = headline.situation.sums
         for name, estimate in headline.estimates.items():
             if usual := (estimator := self.calibration.estimators[name]).classes:
-                distinct = 1 / (1 + REPEATS.read(sums) / EXAMPLES.read(sums))
                 # The headline's doubt is over all examples, some of which may have no prediction.
                 doubt = error.shift if _mean_p(name).count(sums) == EXAMPLES.count(sums) else estimate.doubt
                 corrected = estimate._replace(accuracy=clip(estimate.accuracy + headline.corrected_by))
                 matrix = estimator.matrix(headline.situation, corrected)
                 spreads = SPREADS if self.metric == "accuracy" else SET_SPREADS
-                return Expectation(matrix, doubt or error.shift, usual, distinct, spreads)
+                return Expectation(matrix, doubt or error.shift, usual, headline.situation.distinct, spreads)
         return None
 
     def _situation(self, sums: Sums) -> band.Situation:

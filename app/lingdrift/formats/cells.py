@@ -5,7 +5,7 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
@@ -32,6 +32,16 @@ def plain(header: str) -> str:
 def _plain(header: str) -> str:
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", header.strip())
     return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")
+
+
+def plain_keys(item: Mapping[Any, Any]) -> dict[str, Any]:
+    """Without the keys whose value is None."""
+    return {plain(str(key)): value for key, value in item.items() if value is not None}
+
+
+def first_of(keyed: Mapping[str, Any], keys: Iterable[str]) -> Any:
+    """The value of the first of these keys that is present, or None."""
+    return next((keyed[key] for key in keys if key in keyed), None)
 
 
 def absent(value: object, spellings: Collection[str] = MISSING) -> bool:

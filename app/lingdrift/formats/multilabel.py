@@ -10,7 +10,7 @@ from lingdrift.errors import InputError
 from lingdrift.examples import values
 from lingdrift.examples.limits import MAX_CLASS_CHARS, MAX_CLASSES, MAX_NESTING
 from lingdrift.formats import logprobs
-from lingdrift.formats.cells import absent, number, plain, unpacked
+from lingdrift.formats.cells import absent, first_of, number, plain_keys, unpacked
 from lingdrift.formats.outputs import ENVELOPES, FASTTEXT_PREFIX, Kind, Output, decode
 from lingdrift.formats.spans import refuse_spans
 
@@ -131,14 +131,14 @@ class Notation:
         return self.output(int(value) if isinstance(value, float) and value.is_integer() else value)
 
     def _object(self, item: Mapping[Any, Any], kind: Kind | None, depth: int) -> Output:
-        keyed = {plain(str(key)): unpacked(value) for key, value in item.items() if value is not None}
+        keyed = {key: unpacked(value) for key, value in plain_keys(item).items()}
         if all(isinstance(value, bool) for value in keyed.values()):
             return Output(self.labels(item))
         if all(number(value) is not None for value in keyed.values()):
             return _scores(item, kind)
         if reply := logprobs.of_reply(keyed):
             return self.output(reply[0], None, depth)
-        numbers = next((keyed[key] for key in _NUMBERS if key in keyed), None)
+        numbers = first_of(keyed, _NUMBERS)
         keys = _CHOSEN if numbers is not None and not isinstance(numbers, Mapping) else (*_CHOSEN, *_LISTED)
         if numbers is not None:
             chosen = next((keyed[key] for key in keys if isinstance(keyed.get(key), list | tuple)), None)
@@ -146,7 +146,7 @@ class Notation:
                 return Output(self.labels(chosen or []))
             scores = _scores({key: value for key, value in keyed.items() if key not in keys}, kind)
             return replace(scores, chosen=self.labels(chosen))
-        inner = next((keyed[key] for key in (*keys, "cats", *ENVELOPES) if key in keyed), None)
+        inner = first_of(keyed, (*keys, "cats", *ENVELOPES))
         if inner is None and not (len(keyed) == 1 and isinstance(inner := next(iter(keyed.values())), Mapping | list)):
             odd = [key for key, value in keyed.items() if number(value) is None]
             if len(odd) < len(keyed):

@@ -14,7 +14,7 @@ from lingdrift.errors import InputError
 from lingdrift.examples import answers
 from lingdrift.examples.limits import MAX_CLASSES, MAX_NESTING
 from lingdrift.formats import logprobs
-from lingdrift.formats.cells import absent, number, plain, unpacked
+from lingdrift.formats.cells import absent, first_of, number, plain_keys, unpacked
 
 Kind = Literal["probabilities", "logits", "score", "confidence"]
 FASTTEXT_PREFIX = "__label__"
@@ -131,7 +131,7 @@ def _sequence(items: list[Any], kind: Kind | None, depth: int) -> Output:
         return _answer(logprobs.of_tokens(items), depth)
     if _is_list(items, Mapping) and all(scored := [_scored(item) for item in items]):
         names, numbers = zip(*filter(None, scored), strict=True)
-        if len(items) > 1 or _plain_keys(items[0]).keys() & {"label", "score"} == {"label", "score"}:
+        if len(items) > 1 or plain_keys(items[0]).keys() & {"label", "score"} == {"label", "score"}:
             return _by_class(names, numbers, kind, ranked=True)
     if len(items) == 1:
         return decode(items[0], kind, depth)
@@ -154,15 +154,11 @@ def _sequence(items: list[Any], kind: Kind | None, depth: int) -> Output:
     raise InputError("expected one example's output, such as a number for each class, but got a list of other things")
 
 
-def _plain_keys(item: Mapping[Any, Any]) -> dict[str, Any]:
-    return {plain(str(key)): value for key, value in item.items() if value is not None}
-
-
 def _scored(item: Mapping[Any, Any]) -> tuple[Any, Any] | None:
     """The class and the number of an entry such as `{"label": ..., "score": ...}`."""
-    keyed = _plain_keys(item)
-    name = next((keyed[key] for key in _CHOSEN if key in keyed), None)
-    each = next((keyed[key] for key in ("score", *_CONFIDENCE, "probability", "prob") if key in keyed), None)
+    keyed = plain_keys(item)
+    name = first_of(keyed, _CHOSEN)
+    each = first_of(keyed, ("score", *_CONFIDENCE, "probability", "prob"))
     return (name, each) if isinstance(name, str | int | float) and number(unpacked(each)) is not None else None
 
 
@@ -191,7 +187,7 @@ def as_written(output: Output) -> Output:
 
 def _object(item: Mapping[Any, Any], kind: Kind | None, depth: int) -> Output:
     given = {key: value for key, value in item.items() if value is not None}
-    keyed = {key: unpacked(value) for key, value in _plain_keys(given).items()}
+    keyed = {key: unpacked(value) for key, value in plain_keys(given).items()}
     if reply := logprobs.of_reply(keyed):
         return _answer(reply, depth)
     scored = _scored(given)

@@ -9,7 +9,7 @@ from lingdrift.errors import InputError
 from lingdrift.examples import values
 from lingdrift.examples.limits import MAX_NESTING, MAX_SET_ITEMS
 from lingdrift.formats import tags
-from lingdrift.formats.cells import absent, at, number, plain, unpacked
+from lingdrift.formats.cells import absent, at, first_of, number, plain_keys, unpacked
 from lingdrift.formats.offsets import Mention, checked
 from lingdrift.formats.outputs import ENVELOPES
 
@@ -89,8 +89,8 @@ class Passage:
         return tags.of_pieces(self.text, [each for each in pieces if each.start < each.end])
 
     def _object(self, item: Mapping[Any, Any], scores: Any, depth: int) -> list[Mention] | None:
-        keyed = _keyed(item)
-        if isinstance(starts := unpacked(_first(keyed, _START)), list):  # a dataset stores a list for each key
+        keyed = plain_keys(item)
+        if isinstance(starts := unpacked(first_of(keyed, _START)), list):  # a dataset stores a list for each key
             lists = {key: each for key, value in keyed.items() if isinstance(each := unpacked(value), list)}
             if any(len(each) != len(starts) for each in lists.values()):
                 raise InputError("the spans' lists of starts, ends and labels differ in length")
@@ -100,7 +100,7 @@ class Passage:
             return self._mentions([item], scores, depth)
         if isinstance(groups := keyed.get("spans"), Mapping) and len(groups) == 1 and not keyed.get("ents"):
             keyed["ents"] = next(iter(groups.values()))  # spaCy's span categorizer
-        if (inner := _first(keyed, _HOLDERS)) is None:
+        if (inner := first_of(keyed, _HOLDERS)) is None:
             raise InputError("found no spans with a `start` and an `end`, and no tags")
         if isinstance(own := keyed.get("text"), str) and self.text is not None and own != self.text:
             raise InputError("the spans come with a text that is not the example's")
@@ -118,7 +118,8 @@ class Passage:
 
 def is_span(item: Any) -> bool:
     if isinstance(item, Mapping):
-        return number(unpacked(_first(_keyed(item), _START))) is not None or _is_piece(item) or "entity_group" in item
+        start = unpacked(first_of(plain_keys(item), _START))
+        return number(start) is not None or _is_piece(item) or "entity_group" in item
     return _from_list(item) is not None
 
 
@@ -138,20 +139,12 @@ def refuse_spans(value: Any) -> None:
 
 
 def has_spans(item: Mapping[Any, Any]) -> bool:
-    return _first(_keyed(item), (*_START, *_HOLDERS)) is not None
+    return first_of(plain_keys(item), (*_START, *_HOLDERS)) is not None
 
 
 def are_scored(value: Any) -> bool:
     first = at(value, "0")
-    return isinstance(first, Mapping) and _first(_keyed(first), _SCORE) is not None
-
-
-def _keyed(item: Mapping[Any, Any]) -> dict[str, Any]:
-    return {plain(str(key)): value for key, value in item.items() if value is not None}
-
-
-def _first(keyed: Mapping[str, Any], keys: Sequence[str]) -> Any:
-    return next((keyed[key] for key in keys if key in keyed), None)
+    return isinstance(first, Mapping) and first_of(plain_keys(first), _SCORE) is not None
 
 
 def _is_ascii(quote: str | None) -> bool:
@@ -184,15 +177,15 @@ def _from_list(item: Any) -> dict[str, Any] | None:
 
 
 def _mention(item: Any) -> Mention:
-    if (keyed := _keyed(item) if isinstance(item, Mapping) else _from_list(item)) is None:
+    if (keyed := plain_keys(item) if isinstance(item, Mapping) else _from_list(item)) is None:
         raise InputError('a span is {"start": ..., "end": ..., "label": ...} or [start, end, label]')
-    start, end, label = _offset(_first(keyed, _START)), _first(keyed, _END), unpacked(_first(keyed, _TYPE))
+    start, end, label = _offset(first_of(keyed, _START)), first_of(keyed, _END), unpacked(first_of(keyed, _TYPE))
     end = start + _offset(keyed["length"]) if end is None and "length" in keyed else _offset(end)
     if isinstance(label, list) and len(label) == 1:
         label = label[0]
     if not isinstance(label, str | int):
         raise InputError(f"the span {start}-{end} should have one `label`")
-    score, quote = unpacked(_first(keyed, _SCORE)), _first(keyed, _QUOTE)
+    score, quote = unpacked(first_of(keyed, _SCORE)), first_of(keyed, _QUOTE)
     score = None if absent(score) else values.fraction(score)
     return Mention(start, end, str(label), score, quote if isinstance(quote, str) else None)
 

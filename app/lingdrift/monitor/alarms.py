@@ -8,6 +8,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from scipy.special import bdtr
+
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.statistics import DRIFT, EXAMPLES, FLAGS, WORDS
 from lingdrift.estimate.window import FEWEST_EXAMPLES, WindowEstimator
@@ -198,3 +200,10 @@ def stale(age: float | None, limit: int) -> Verdict:
         return Verdict(None, "No example has come yet.")
     shown = f"{age:.0f} s" if age < 120 else f"{age / 60:.0f} min" if age < 7200 else f"{age / 3600:.0f} h"
     return Verdict(age > limit, f"The newest example is {shown} old.")
+
+
+def split_chance(count: float, total: float, earlier: float, before: float) -> float:
+    """That one kind of example would fall this unevenly between the window and validation, to one side."""
+    count, earlier = round(count), round(earlier)
+    fewer, part = (count, total) if count * before < earlier * total else (earlier, before)
+    return float(bdtr(fewer, count + earlier, part / (total + before)))

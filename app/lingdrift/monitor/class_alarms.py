@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from scipy.special import bdtr, chdtrc, ndtri
+from scipy.special import chdtrc, ndtri
 
 from lingdrift.estimate.band import mix_change
 from lingdrift.estimate.confusion import CLAIMED, EXPECTED, ClassUsual, Margins, margins_of
@@ -13,7 +13,7 @@ from lingdrift.estimate.statistics import FLAGS, OTHER, PREDICTED
 from lingdrift.estimate.window import WindowEstimator
 from lingdrift.examples.result import Flag
 from lingdrift.examples.targets import NOTHING
-from lingdrift.monitor.alarms import Sample, Verdict
+from lingdrift.monitor.alarms import Sample, Verdict, split_chance
 
 FEWEST_PREDICTIONS = 100
 _FEWEST_OF_A_CLASS = 10  # expected examples, in the window and on validation
@@ -63,7 +63,7 @@ def class_quality(sample: Sample, gauge: WindowEstimator, watched: Sequence[str]
     # Where the model is seen to decide by another threshold, a fall needs no test of significance.
     normal, overruled = gauge.normal, FLAGS[Flag.OFF_THRESHOLD].read(sample.distinct)
     earlier = normal.flags.get(Flag.OFF_THRESHOLD, 0.0) * normal.examples
-    moved = _chance(overruled, total, earlier, normal.examples) < bar.chance / 100
+    moved = split_chance(overruled, total, earlier, normal.examples) < bar.chance / 100
     found = sorted(
         (f for f in falls if (moved or f.errors > errors) and f.now < (1 - bar.size) * f.usual), reverse=True
     )
@@ -102,7 +102,9 @@ def class_mix(sample: Sample, normal: ReferenceDistribution, firing: bool) -> Ve
     if total < FEWEST_PREDICTIONS:
         return _too_few(total)
     shares = {name: (counts.get(name, 0) / total, normal.classes.get(name, 0.0)) for name in {*counts, *normal.classes}}
-    chances = {name: len(shares) * _chance(a * total, total, b * before, before) for name, (a, b) in shares.items()}
+    chances = {
+        name: len(shares) * split_chance(a * total, total, b * before, before) for name, (a, b) in shares.items()
+    }
     one, all_ = (SHARE_CLEARS, MIX_CLEARS) if firing else (SHARE_FIRES, MIX_FIRES)
     changed = [name for name, pair in shares.items() if max(pair) > one.size * min(pair) and chances[name] < one.chance]
     statistic = sum((a - b) ** 2 / ((a * total + b * before) / (total + before)) for a, b in shares.values() if a + b)
@@ -116,13 +118,6 @@ def class_mix(sample: Sample, normal: ReferenceDistribution, firing: bool) -> Ve
     subject = _NO_CLASS.get(name, f"{name} is")
     now, then = (f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}" for share in shares[name])
     return Verdict(bool(fires), f"{subject} {now} of the predictions, against {then} on validation.")
-
-
-def _chance(count: float, total: float, earlier: float, before: float) -> float:
-    """That a class's examples would fall this unevenly between the window and validation, to one side."""
-    count, earlier = round(count), round(earlier)
-    fewer, part = (count, total) if count * before < earlier * total else (earlier, before)
-    return float(bdtr(fewer, count + earlier, part / (total + before)))
 
 
 def _too_few(total: float) -> Verdict:

@@ -1,12 +1,10 @@
 """The alarm for a language that validation lacked."""
 
-from scipy.special import bdtr
-
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.estimate.languages import new_languages
 from lingdrift.estimate.statistics import LANGUAGES
 from lingdrift.estimate.window import FEWEST_EXAMPLES
-from lingdrift.monitor.alarms import Sample, Verdict
+from lingdrift.monitor.alarms import Sample, Verdict, split_chance
 
 RISE_FIRES, RISE_CLEARS = 0.03, 0.015  # in its share of the texts
 CHANCE_FIRES, CHANCE_CLEARS = 1e-3, 0.05  # that sampling error alone would give such a rise
@@ -24,8 +22,8 @@ def new_language(sample: Sample, normal: ReferenceDistribution, firing: bool) ->
     said = []
     for code, share in new_languages(sample.distinct, normal).items():
         usual = normal.languages.get(code, 0.0)
-        count, earlier = round(share * total), round(usual * before)
-        sure = bdtr(earlier, count + earlier, before / (total + before)) < chance
+        count = round(share * total)
+        sure = split_chance(count, total, usual * before, before) < chance
         if sure and count >= FEWEST_TEXTS and share - usual > max(rise, usual):
             said.append(f"{code} is {share:.0%} of the texts, against {usual:.0%} on validation")
     if not said:

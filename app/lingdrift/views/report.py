@@ -78,8 +78,10 @@ class _Doubtful:
         found: dict[int, tuple[float, LikelyError]] = {}
         for name, own in self._by_class.items():
             for digest, (_, scored) in own.items():
-                _, error = found.setdefault(digest, (scored.rank or 0.0, self._error(scored)))
-                error.classes += [] if name is None else [name]
+                if digest not in found:
+                    found[digest] = scored.rank or 0.0, self._error(scored)
+                if name is not None:
+                    found[digest][1].classes.append(name)
         return [error for _, error in sorted(found.values(), key=lambda pair: pair[0])[:_MOST_ERRORS]]
 
     def _error(self, scored: Scored) -> LikelyError:

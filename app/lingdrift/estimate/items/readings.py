@@ -15,11 +15,12 @@ from lingdrift.estimate.confusion import (
     Matrix,
     margins_of,
     precisions_for,
+    total_of,
 )
 from lingdrift.estimate.items.headline import Signals, Weights
 from lingdrift.estimate.items.mix import Change, Mix
 from lingdrift.estimate.items.terms import Totals
-from lingdrift.estimate.statistics import EXAMPLES, OTHER, REPEATS
+from lingdrift.estimate.statistics import OTHER
 from lingdrift.examples.targets import NOTHING
 from lingdrift.stats.intervals import clip
 
@@ -58,7 +59,7 @@ class Readings:
         if not (self._usual.mix and self._new_mix):
             return signals
         by_chance = sum(own.predicted * own.true for own in self._listed.values()) / totals.examples
-        old = _total(self._old_mix.values())
+        old = total_of(self._old_mix.values())
         return signals._replace(
             new_mix=self._f1(_changed(posterior, self._new_mix.values())) - signals.by_posterior,
             old_mix=self._f1(old._replace(predicted=posterior.predicted)),
@@ -101,10 +102,10 @@ class Readings:
 
     @cached_property
     def _new_mix(self) -> dict[str, Change]:
-        mix, examples, sums = self._usual.mix, self.totals.examples, self._now.sums
+        mix, examples = self._usual.mix, self.totals.examples
         if mix is None or examples < 0.5:
             return {}
-        return mix.changes(self._listed, examples, examples / (1 + REPEATS.read(sums) / EXAMPLES.read(sums)))
+        return mix.changes(self._listed, examples, examples * self._now.distinct)
 
     @cached_property
     def _old_mix(self) -> dict[str, Margins]:
@@ -131,10 +132,6 @@ class Readings:
         if rest < 0:
             return {name: count * total / (total - rest) for name, count in counts.items()}
         return {name: count + rest * self._usual.tail[name] for name, count in counts.items()}
-
-
-def _total(classes: Iterable[Margins]) -> Margins:
-    return Margins(*map(sum, zip(*classes, strict=True)))
 
 
 def _changed(own: Margins, changes: Iterable[Change]) -> Margins:
