@@ -28,7 +28,6 @@ from lingdrift.estimate.statistics import (
     P_CORRECT,
     P_VARIANCE,
     PREDICTED,
-    REPEATS,
     TIER,
     counted_as,
 )
@@ -157,7 +156,7 @@ class WindowEstimator(NamedTuple):
         if calibration.correction:
             shift = calibration.correction.narrowed(shift, headline.likeness)
         variance = max(residual, variance, calibration.dispersion * P_VARIANCE.read(sums) / n)
-        noise = noisiness * math.sqrt(variance * (1 + REPEATS.read(sums) / n) / n + residual / calibration.rows)
+        noise = noisiness * math.sqrt(variance / (n * headline.situation.distinct) + residual / calibration.rows)
         return band.Error(math.hypot(noise, _PER_UNDEFINED * band.undefined_excess(headline.situation)), shift)
 
     def window(self, sums: Sums, fewest: int = 1, *, classes: bool = True) -> Window:
