@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import lingdrift
 from tests.support import corpus
 from tests.support.processes import eventually, free_port
 
@@ -120,3 +121,27 @@ def test_a_mistake_exits_2_with_one_message(cli, tmp_path, monkeypatch, profile_
     done = cli(*arguments.format(profile=profile_path, train=files.train).split())
     assert (done.code, done.out) == (2, "")
     assert message in done.err.splitlines()[-1] and "Traceback" not in done.err
+
+
+def predictions_in(scored):
+    assert scored.code == 0, scored.err
+    return [json.loads(line)["prediction"] for line in scored.out.splitlines()]
+
+
+def test_a_command_decides_by_its_own_flags_as_analyze_does(cli, tmp_path, scorer, profile_path):
+    rows = [{"text": f"A film, part {p}.", "probabilities": {"LABEL_0": 1 - p, "LABEL_1": p}} for p in (0.1, 0.3, 0.9)]
+    file = corpus.write_jsonl(tmp_path / "a.jsonl", rows)
+    names = {"LABEL_0": "negative", "LABEL_1": "positive"}
+    score = ["score", profile_path, file, "--map-class", "LABEL_0=negative,LABEL_1=positive"]
+    assert predictions_in(cli(*score)) == ["negative", "negative", "positive"]
+    lowered = predictions_in(cli(*score, "--positive-class", "positive", "--decision-threshold", 0.2))
+    assert lowered == ["negative", "positive", "positive"]
+    assert list(lingdrift.analyze(scorer, rows, classes=names, decision_threshold=0.2).examples.prediction) == lowered
+    assert scorer.profile.task.threshold is None and not scorer.profile.task.class_map
+
+
+@pytest.mark.parametrize("set_model", ["multi-label"], indirect=True)
+def test_a_command_takes_a_labels_own_threshold(cli, tmp_path, set_model):
+    first, second, *_ = set_model.profile.task.classes
+    file = corpus.write_jsonl(tmp_path / "a.jsonl", [{"text": "Help me.", "probabilities": {first: 0.3, second: 0.3}}])
+    assert predictions_in(cli("score", set_model.path, file, "--label-threshold", f"{first}=0.2")) == [[first]]

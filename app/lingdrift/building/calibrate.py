@@ -47,9 +47,7 @@ def calibrate(
     classes = old.classes if old.training.folds else taught_classes(tables)
     source = validation_source(validation, options.reading, old.recipe.task(classes))
     task = options.applied_to(old.recipe.task(classes).also_named(source.class_names))
-    choices = {"class_map": task.class_map, "positive_class": task.positive_class, "decision_threshold": task.threshold}
-    choices |= {"template": task.template, "answer_key": task.answer_key}
-    recipe = old.recipe.model_copy(update=choices | {"label_thresholds": dict(task.thresholds)})
+    recipe = old.recipe.deciding_as(task)
     classifier = Classifier.if_named(options.model, runtime)
     held_out = scan_validation(source, task, read_digests(path / folder.DIGESTS), classifier)
     source.require_named_columns()

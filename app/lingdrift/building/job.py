@@ -99,18 +99,13 @@ def loaded_models(
             tagger=models.tagger.identity,
             fast=models.fast,
             keep_case=options.keep_case,
-            class_map=task.class_map,
+            class_map={},
             sentence_encoder=models.sentence_encoder,
-            positive_class=task.positive_class,
-            decision_threshold=task.threshold,
             preset=models.preset.name,
             long_text_windows=options.long_text_windows,
             kind=task.kind,
-            label_thresholds=task.thresholds,
-            template=task.template,
-            answer_key=task.answer_key,
         )
-        yield models, recipe
+        yield models, recipe.deciding_as(task)
     finally:
         if annotator is None:
             models.close()

@@ -8,7 +8,7 @@ from lingdrift.cli.method import Predictions
 from lingdrift.cli.options import FilesArgument, ProfileArgument, ReadFlags
 from lingdrift.cli.profiles import Json
 from lingdrift.cli.program import option
-from lingdrift.cli.run import Run
+from lingdrift.cli.run import run_of
 from lingdrift.errors import InputError
 from lingdrift.examples.result import Interval
 from lingdrift.labels.audit.settings import AUDIT_SIZE, AuditSettings
@@ -35,10 +35,10 @@ def audit(
 
     if not audit.audit_url:
         raise InputError("Name the LLM, with --audit-url and --audit-model.")
-    run = Run(profile, files, predictions, reading, hardware)
+    run = run_of(profile, files, predictions, reading, hardware)
     prompt = Prompt.of(run.profile, audit)
     with closing(Llm(audit)) as llm:
-        scored = [each for batch in run.scored(only=sample(run.rows)) for each in batch]
+        scored = [each for each, _ in run.scored(only=sample(run.rows))]
         found = auditing.audit(run.profile, scored, llm, prompt, min(count, audit.audit_budget))
     print(found.model_dump_json(indent=2) if json else _summary(found, audit.audit_budget))
 

@@ -12,7 +12,7 @@ from lingdrift.cli.options import FilesArgument, ProfileArgument, ReadFlags
 from lingdrift.cli.printing import check_writable, write
 from lingdrift.cli.profiles import Json
 from lingdrift.cli.program import option
-from lingdrift.cli.run import Run
+from lingdrift.cli.run import run_of
 from lingdrift.examples.example import Class
 from lingdrift.monitor.policy import Policy
 
@@ -41,9 +41,9 @@ def check(
 
     kinds = judging.kinds_named(fail_on or ())
     check_writable(markdown, files)
-    run = Run(profile, files, predictions, reading, hardware, wanted=["segment"])
+    run = run_of(profile, files, predictions, reading, hardware, wanted=["segment"])
     judging.require_classes(alarms.watch_class, run.profile)
-    scored = (each for batch in run.scored(marks=True, only=judging.sample(run.rows)) for each in batch)
+    scored = (each for each, _ in run.scored(marks=True, only=judging.sample(run.rows)))
     result = judging.check(run.profile, run.source.name, run.rows, scored, Policy(**dict(alarms)), kinds)
     if markdown:
         write(markdown, check_summary(result))

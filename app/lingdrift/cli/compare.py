@@ -1,7 +1,6 @@
 """`lingdrift compare`"""
 
 from collections.abc import Callable
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,12 +13,13 @@ from lingdrift.cli.printing import as_table, console
 from lingdrift.cli.profiles import Json
 from lingdrift.cli.program import option
 from lingdrift.cli.remote import Remote, Versions
-from lingdrift.cli.run import Run
+from lingdrift.cli.run import run_of
 from lingdrift.errors import InputError
 from lingdrift.examples.targets import Span, Target, items_in
 
 if TYPE_CHECKING:
     from lingdrift.analysis.comparison import Comparison, Disagreement
+    from lingdrift.evaluate.run import Run
 
 _CLASSES_SHOWN = 12
 _FILES = (
@@ -46,7 +46,7 @@ def compare(
             raise InputError(f"--{min(service.chosen)} is for a service. Files are compared whole.")
         if predictions.model:
             raise InputError("--model would replace both versions' predictions. Put each one's in a file.")
-        found = _of_files(files, lambda file: Run(profile, [file], predictions, reading, hardware), versions, count)
+        found = _of_files(files, lambda file: run_of(profile, [file], predictions, reading, hardware), versions, count)
     else:
         with service.asking(profile.name if profile else None, "compare", {"count": count, **dict(versions)}) as asked:
             found = Comparison.model_validate(asked[0].call(asked[1]))
@@ -58,7 +58,7 @@ def compare(
         _print(found)
 
 
-def _of_files(files: list[Path], start: Callable[[Path], Run], versions: Versions, count: int) -> "Comparison":
+def _of_files(files: list[Path], start: Callable[[Path], "Run"], versions: Versions, count: int) -> "Comparison":
     """Of two files, --baseline and --candidate are only names."""
     from lingdrift.analysis.scored_versions import compare_scored
 
@@ -73,7 +73,7 @@ def _of_files(files: list[Path], start: Callable[[Path], Run], versions: Version
             raise InputError("The baseline and the candidate are the same. Give two different files.")
     runs = list(map(start, files))
     sources = (
-        (name, run.source.name, chain.from_iterable(run.scored())) for run, name in zip(runs, names, strict=True)
+        (name, run.source.name, (each for each, _ in run.scored())) for run, name in zip(runs, names, strict=True)
     )
     return compare_scored(sources, runs[0].profile.task, **dict(versions), count=count)
 

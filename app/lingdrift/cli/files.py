@@ -12,7 +12,7 @@ from lingdrift.cli.options import FilesArgument, ProfileArgument, ReadFlags, pro
 from lingdrift.cli.printing import check_writable, print_backtest, write
 from lingdrift.cli.profiles import Json
 from lingdrift.cli.program import option
-from lingdrift.cli.run import Run
+from lingdrift.cli.run import run_of
 from lingdrift.cli.tables import TABLES, carried_columns, replacing, result_columns, result_row
 from lingdrift.formats.tools.writing import format_of, json_line, write_table
 
@@ -37,17 +37,13 @@ def score(
     kind = table and format_of(table, TABLES)
     check_writable(summary, files)
     check_writable(table, files)
-    run, total = Run(profile, files, predictions, reading, hardware), Total()
+    run, total = run_of(profile, files, predictions, reading, hardware), Total()
     carried = carried_columns(run.source, None if keep_columns else keep_column or [])
 
     def results() -> Iterator[tuple[dict[str, object], lingdrift.Result]]:
-        cells = run.source.cells()
-        for batch in run.scored(explain=explain, baselines=baselines):
-            for each in batch:
-                total.add(each.key, each.sums)
-                row = next(cells) if carried else {}
-                yield {name: row.get(name) for name in carried}, each.result
-            sys.stdout.buffer.flush()
+        for each, row in run.scored(explain=explain, baselines=baselines):
+            total.add(each.key, each.sums)
+            yield {name: row.cells.get(name) for name in carried}, each.result
 
     if table and kind:
         names = result_columns(carried, explain=explain, baselines=baselines, items=run.profile.task.of_sets)
@@ -57,6 +53,7 @@ def score(
     else:
         for own, result in results():
             sys.stdout.buffer.write(json_line(result.model_dump() | {"input": own} if carried else result))
+            sys.stdout.buffer.flush()
     if summary:
         window = read([Part(run.profile.reader, total.sums, total.distinct)])
         write(summary, window.model_dump_json(indent=2) + "\n")
@@ -78,8 +75,8 @@ def report(
     from lingdrift.views.pages import report_page
 
     check_writable(out, files)
-    run = Run(profile, files, predictions, reading, hardware, wanted=("timestamp", "segment"))
-    scored = (each for batch in run.scored(marks=True) for each in batch)
+    run = run_of(profile, files, predictions, reading, hardware, wanted=("timestamp", "segment"))
+    scored = (each for each, _ in run.scored(marks=True))
     segments = busiest((example.segment for example in run.source), Policy().max_segments)
     found = report_on(run.profile, run.source.name, run.rows, scored, keep_text=keep_text, busiest=segments)
     write(out, report_page(found))

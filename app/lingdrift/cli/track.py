@@ -17,7 +17,7 @@ from lingdrift.cli.method import Predictions
 from lingdrift.cli.options import ProfileArgument, ReadFlags, profile_folder
 from lingdrift.cli.printing import check_writable
 from lingdrift.cli.program import option
-from lingdrift.cli.run import Run
+from lingdrift.cli.run import run_of
 from lingdrift.cli.tables import TABLES, replacing
 from lingdrift.errors import InputError
 from lingdrift.examples.example import Label, Moment, describe
@@ -79,7 +79,7 @@ def track(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lingdrift-")))
         paths, label_paths = ([local_copy(each, scratch) for each in own or ()] for own in (files, labels))
         check_writable(table, [*paths, *label_paths])
-        run = Run(profile, paths, predictions, reading, hardware, strict=True) if paths else None
+        run = run_of(profile, paths, predictions, reading, hardware, strict=True) if paths else None
         own = run.profile if run else lingdrift.Profile.load(profile_folder(profile))
         check.require_classes(alarms.watch_class, own)
         keys = {key for path in paths if str(path) != "-" for file in expand(path) for key in partition_keys(file)}

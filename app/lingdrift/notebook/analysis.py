@@ -22,7 +22,7 @@ from lingdrift.monitor.policy import Policy
 from lingdrift.notebook import frames, plots
 from lingdrift.notebook.extras import pd, require
 from lingdrift.notebook.keywords import in_pythons_words, reworded
-from lingdrift.notebook.scoring import AnyProfile, Scoring
+from lingdrift.notebook.run import AnyProfile, run_of
 from lingdrift.profile.profile import Profile
 from lingdrift.scoring.scorer import Scored
 from lingdrift.views.pages import report_page
@@ -43,8 +43,9 @@ def analyze(profile: AnyProfile, data: Data, *, threshold: float | None = None, 
         raise InputError("`threshold` is from 0 to 1.")
     require("pandas")
     with in_pythons_words():
-        scoring = Scoring(profile, data, keywords)
-        return Analysis(scoring.profile, data, scoring.source.name, scoring.scored(marks=True), scoring.rows, threshold)
+        run = run_of(profile, data, keywords)
+        scored = run.scored(marks=True, every_column=keywords.get("metadata") is None)
+        return Analysis(run.profile, data, run.source.name, scored, run.rows, threshold)
 
 
 class Analysis:

@@ -1,7 +1,7 @@
 """Everything that a score depends on besides the text."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -40,6 +40,12 @@ class Recipe(BaseModel):
         kind = TASKS[self.kind]
         rules = self.positive_class, self.decision_threshold, self.class_map, self.label_thresholds
         return kind(tuple(classes), *rules, template=self.template, answer_key=self.answer_key)
+
+    def deciding_as(self, task: Task) -> Self:
+        """A copy with that task's rules for reading a model's output."""
+        names = {"class_map": dict(task.class_map), "positive_class": task.positive_class}
+        thresholds = {"decision_threshold": task.threshold, "label_thresholds": dict(task.thresholds)}
+        return self.model_copy(update=names | thresholds | {"template": task.template, "answer_key": task.answer_key})
 
     def request(self, example: Example, focus: Focus, *, pooled: bool) -> Request:
         text, pair, by_token = example.text, example.text_pair, TASKS[self.kind].has_offsets
