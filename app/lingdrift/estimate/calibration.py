@@ -63,7 +63,9 @@ class Calibration(BaseModel):
 
     @field_serializer("estimators")
     def _tagged(self, estimators: Mapping[str, Estimator]) -> dict[str, Any]:
-        return {name: {"kind": each.tag, **each.model_dump(mode="json")} for name, each in estimators.items()}
+        return {
+            name: {"kind": each.tag, **each.model_dump(mode="json", by_alias=True)} for name, each in estimators.items()
+        }
 
     @classmethod
     def fit(cls, validation: Labelled, own: type[Estimator], names: Iterable[str] | None = None) -> Self | None:

@@ -1,9 +1,9 @@
 """What an estimator is. A subclass owns all of itself, and one line in `estimators` puts it everywhere."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.evidence import Evidence, Labelled
@@ -21,7 +21,12 @@ class Assessment(NamedTuple):
     items: Sequence[list[ItemBelief] | None] | None = None  # for sets: each one's predicted and likely missed items
 
 
-class Estimator(BaseModel):
+def stored_as(name: str) -> Any:
+    """For a field that profiles hold under another name. Its model needs `populate_by_name`."""
+    return Field(validation_alias=name, serialization_alias=name)
+
+
+class Estimator(BaseModel, populate_by_name=True):
     """Its fields are what a profile stores of it. Only `tag`, `fit` and `predict` must be given."""
 
     tag: ClassVar[str]  # names the subclass in a stored profile

@@ -1,1 +1,1 @@
-"""Estimates against the truth."""
+"""Work on whole files, and on all that a store holds: checks, reports, backtests, tracking and exports."""

@@ -15,9 +15,9 @@ from lingdrift.building.fitting import Measurer
 from lingdrift.building.options import BuildOptions, Place, validation_source
 from lingdrift.building.scan import Census, read_digests
 from lingdrift.errors import InputError, ProfileError
-from lingdrift.evaluate.comparison import compare
+from lingdrift.evaluate.error_analysis import error_analysis
 from lingdrift.evaluate.findings import Backtest, Domain
-from lingdrift.evaluate.slices import error_analysis
+from lingdrift.evaluate.performance import performances
 from lingdrift.evaluate.trial import HEADLINE, Trial
 from lingdrift.formats.source import Data, Source
 from lingdrift.profile import folder
@@ -106,7 +106,7 @@ def _report(profile: Profile, trials: Mapping[str, Trial], lengths: np.ndarray) 
         coverage=np.mean([domain.covered for domain in domains]),
         mean_half_width=np.mean([(domain.upper - domain.lower) / 2 for domain in domains]),
         domains=domains,
-        estimators=compare(list(trials.values()), calibration.accuracy, calibration.auc),
+        estimators=performances(list(trials.values()), calibration.accuracy, calibration.auc),
         error_analysis=error_analysis(list(trials.values()), lengths),
     )
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from lingdrift.analysis.slices import Slice
 from lingdrift.errors import InputError
+from lingdrift.evaluate.verdicts import WHOLE_FILE, without_window
 from lingdrift.examples.example import ALL, Label
 from lingdrift.examples.result import Window
 from lingdrift.examples.task import listed
@@ -25,7 +26,6 @@ from lingdrift.scoring.scorer import Scored
 from lingdrift.store.opening import open_store
 
 KINDS = tuple(kind for kind in EVERY_KIND if kind != "stale")  # a file has no age
-_WINDOW = "1h"  # the clock stands still, so this holds the whole file, and the whole of each segment
 ADVISORY = ("unverified",)  # it asks for labels, and pages nobody
 
 
@@ -78,7 +78,8 @@ def check(
     # Some alarms look at the newest examples only, which must stand for the whole file however it is sorted.
     batch = sorted(scored, key=lambda each: each.example.digest)
     random.Random(0).shuffle(batch)
-    policy = policy.model_copy(update={"windows": [_WINDOW], "alarm_window": _WINDOW})
+    # The clock stands still, so this window holds the whole file, and the whole of each segment.
+    policy = policy.model_copy(update={"windows": [WHOLE_FILE], "alarm_window": WHOLE_FILE})
     statuses, topics, slices = _monitored(profile, batch, policy)
     kinds = list(fail_on) or [kind for kind in KINDS if kind not in ADVISORY]
     alarms = [
@@ -88,7 +89,7 @@ def check(
             firing=own.firing,
             severity=own.severity,
             fails=kind in kinds and bool(own.firing),
-            detail=own.detail.replace(f" in {_WINDOW};", ";"),
+            detail=without_window(own.detail),
         )
         for each in statuses
         for kind, own in each.alarms.items()
@@ -98,7 +99,7 @@ def check(
     unjudged = [alarm for alarm in alarms if alarm.segment == ALL and alarm.kind in kinds and alarm.firing is None]
     if passed and unjudged and (fail_on or len(unjudged) == len(kinds)):
         raise InputError(f"{source} cannot be judged for {unjudged[0].kind}: {unjudged[0].detail}")
-    window = statuses[0].windows[_WINDOW]
+    window, diagnosis = statuses[0].windows[WHOLE_FILE], statuses[0].diagnosis
     return Check(
         passed=passed,
         profile=profile.name,
@@ -108,7 +109,7 @@ def check(
         threshold=statuses[0].threshold,
         fail_on=kinds,
         alarms=alarms,
-        diagnosis=statuses[0].diagnosis,
+        diagnosis=diagnosis.model_copy(update={"reason": without_window(diagnosis.reason)}),
         window=Window(**{name: getattr(window, name) for name in Window.model_fields}),
         topics=topics,
         slices=slices,

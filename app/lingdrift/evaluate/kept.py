@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any
 
 from lingdrift.analysis.comparison import UNNAMED, Comparison, CutText, belief_in, compare
-from lingdrift.errors import InputError
 from lingdrift.examples.example import ALL
 from lingdrift.labels.truth import Truth
 from lingdrift.monitor.monitor import Monitor
@@ -38,9 +37,7 @@ class Kept:
         if is_focus(window):
             self._only = monitor.examples(window, segment)
             return
-        if (span := monitor.policy.spans.get(window)) is None:
-            raise InputError(f"No such window. These are: {', '.join(monitor.policy.spans)}.")
-        if span.seconds:
+        if (span := monitor.policy.span(window)).seconds:
             self._since = order_at(start_of(span.seconds, now))
         elif newest := self._records.newest_entries(self._segments, span.examples or 0, Index.EXAMPLES, 0):
             self._since = order_of(newest[-1][0])

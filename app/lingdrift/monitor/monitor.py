@@ -309,8 +309,8 @@ class Monitor:
         return found_in(view.records, records, self.profile, self.policy, firing=firing)
 
     def _window(self, name: str | None) -> str:
-        if name is not None and name not in self.policy.spans and not is_focus(name):
-            raise InputError(f"No such window. These are: {', '.join(self.policy.spans)}.")
+        if name is not None and not is_focus(name):
+            self.policy.span(name)  # it refuses an unknown one
         return name or self.policy.alarm_window
 
     def _reader(self, view: View, segment: str) -> SegmentReader:

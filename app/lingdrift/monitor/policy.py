@@ -103,6 +103,11 @@ class Policy(BaseModel):
     def limit(self) -> Threshold:
         return Threshold(self.threshold, WindowSize.named(self.alarm_window).examples or DEFAULT_WINDOW)
 
+    def span(self, window: str) -> WindowSize:
+        if window not in self.spans:
+            raise InputError(f"No such window. These are: {', '.join(self.spans)}.")
+        return self.spans[window]
+
     def scored_share(self, window: Window | None) -> float:
         if self.sample_rate != "auto":
             return self.sample_rate

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from lingdrift.analysis.slice_search import FEWEST as FEWEST_IN_A_SLICE
+from lingdrift.estimate.calibration import LabelledPeriod
 from lingdrift.estimate.statistics import EXAMPLES
 from lingdrift.examples.result import Window
 from lingdrift.monitor.alarms.kinds import KINDS
@@ -58,8 +59,7 @@ class SegmentReader:
         if (found := self._windows.get((name, classes))) and found.stamp == stamp:
             return found
         parts = self._parts(held, segment.watched if watched else held)
-        taught = [part._replace(reader=view.versions[each].having_learnt(periods)) for each, part in parts.items()]
-        window = read(taught, policy.limit, fewest=FEWEST_EXAMPLES, classes=classes)
+        window = read(self._taught(parts, periods), policy.limit, fewest=FEWEST_EXAMPLES, classes=classes)
         before = read([*parts.values()], fewest=FEWEST_EXAMPLES, classes=False) if periods else window
         times = (held.earliest, segment.newest) if window.examples else (None, None)
         oldest, newest = (None if time is None else moment(time) for time in times)
@@ -82,10 +82,11 @@ class SegmentReader:
 
     def _read(self, held: RecordWindow, now: float, *, classes: bool) -> tuple[dict[str, Part], Window]:
         """With what the labels of earlier examples have taught."""
-        view, parts = self._view, self._parts(held, held)
-        periods = view.learning(now).periods(self._name, held.oldest)
-        taught = [part._replace(reader=view.versions[each].having_learnt(periods)) for each, part in parts.items()]
-        return parts, read(taught, self._policy.limit, fewest=FEWEST_IN_A_SLICE, classes=classes)
+        parts, periods = self._parts(held, held), self._view.learning(now).periods(self._name, held.oldest)
+        return parts, read(self._taught(parts, periods), self._policy.limit, fewest=FEWEST_IN_A_SLICE, classes=classes)
+
+    def _taught(self, parts: Mapping[str, Part], periods: Mapping[str, LabelledPeriod]) -> list[Part]:
+        return [part._replace(reader=self._view.versions[name].having_learnt(periods)) for name, part in parts.items()]
 
     def _focused(self, name: str, now: float, *, classes: bool) -> Read:
         held = self._view.window(self._name, name, now)

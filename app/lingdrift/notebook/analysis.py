@@ -18,7 +18,6 @@ from lingdrift.examples.metadata import described, matches
 from lingdrift.examples.result import Window
 from lingdrift.formats.rows import Row
 from lingdrift.formats.source import Data
-from lingdrift.monitor.policy import Policy
 from lingdrift.notebook import frames, plots
 from lingdrift.notebook.extras import pd, require
 from lingdrift.notebook.keywords import in_pythons_words, reworded
@@ -27,6 +26,7 @@ from lingdrift.profile.profile import Profile
 from lingdrift.scoring.scorer import Scored
 from lingdrift.views.pages import report_page
 from lingdrift.views.rows import of_window
+from lingdrift.window.threshold import Threshold
 
 _PERIODS = (("min", 7200), ("h", 4 * 86_400), ("D", 180 * 86_400), ("W", float("inf")))  # and the longest span of each
 _ROW_STEPS, _SHOWN = 10, 5
@@ -55,8 +55,8 @@ class Analysis:
         self, profile: Profile, data: Data, name: str, scored: Iterable[tuple[Scored, Row]], count: int,
         threshold: float | None,
     ) -> None:  # fmt: skip
-        self.profile, self._policy = profile, Policy(threshold=threshold, alarm_window="1h")
-        self._rows, rows, results, times = Rows(profile.reader, self._policy.limit), [], [], []
+        self.profile, limit = profile, Threshold(threshold)
+        self._rows, rows, results, times = Rows(profile.reader, limit), [], [], []
 
         def gathering() -> Iterator[Scored]:
             for each, row in scored:
@@ -66,7 +66,7 @@ class Analysis:
                 times.append(each.example.timestamp)
                 yield each
 
-        self._report = report_on(profile, name, count, gathering(), keep_text=True, limit=self._policy.limit)
+        self._report = report_on(profile, name, count, gathering(), keep_text=True, limit=limit)
         self.window: Window = self._rows.window()
         self.window.notes = list(map(reworded, self.window.notes))
         self.examples = frames.beside(frames.given(data, rows), results)

@@ -14,7 +14,6 @@ from lingdrift.monitor.state.shadows import Models
 from lingdrift.service.rights import CALLER
 from lingdrift.service.service import Service
 from lingdrift.service.windows import WindowName
-from lingdrift.store.records import Records
 
 Version = Annotated[str | None, Query(description="A `model_version`. Default: the two commonest, the older first.")]
 
@@ -49,20 +48,13 @@ def compare_routes(service: Service) -> APIRouter:
     def versions(name: str) -> ModelVersions:
         """Which model version is live, and each one's own window."""
         with engine.store_in_use():
-            return model_versions(
-                Records(engine.store.monitor(service.profile(name).name)),
-                service.profile(name),
-                engine.policy(name),
-                engine.clock(),
-            )
+            return model_versions(service.records(name), service.profile(name), engine.policy(name), engine.clock())
 
     @router.post("/profiles/{name}/promote", tags=["write"])
     def promote(name: str, body: Promote) -> Promote:
         """From now on this version's prediction is the live one, wherever several have the same id."""
         with engine.store_in_use():
-            Models(Records(engine.store.monitor(service.profile(name).name))).promote(
-                body.model_version, engine.clock()
-            )
+            Models(service.records(name)).promote(body.model_version, engine.clock())
         CALLER.get().did("promotion", profile=name, model_version=body.model_version)
         return body
 

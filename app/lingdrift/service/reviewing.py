@@ -16,7 +16,6 @@ from lingdrift.monitor.reports import LikelyErrors, Review
 from lingdrift.service.rights import CALLER
 from lingdrift.service.service import Service
 from lingdrift.service.windows import WindowName, window_named
-from lingdrift.store.records import Records
 
 LARGEST_REVIEW = 1000
 Count = Annotated[int, Query(ge=1, le=LARGEST_REVIEW)]
@@ -114,8 +113,7 @@ def review_routes(service: Service) -> APIRouter:
     def claims(name: str, queue: Queue) -> Claimed:
         """Hold the next few texts of a queue, so that others who label it get different ones."""
         with engine.store_in_use():
-            records = Records(engine.store.monitor(service.profile(name).name))
-            found = claim(records, queue.holder, queue.ids, engine.clock(), random=queue.random)
+            found = claim(service.records(name), queue.holder, queue.ids, engine.clock(), random=queue.random)
         return found.model_copy(update={"person": CALLER.get().person})
 
     return router

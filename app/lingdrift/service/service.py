@@ -29,6 +29,7 @@ from lingdrift.service.metrics import ServiceMetrics
 from lingdrift.service.rights import CALLER, Right
 from lingdrift.service.settings import ServiceSettings
 from lingdrift.service.webhook import Webhook
+from lingdrift.store.records import Records
 
 log = logging.getLogger(__name__)
 
@@ -99,6 +100,9 @@ class Service:
             CALLER.get().require_profile(name)  # first, so that the refusal names no other team's profile
         CALLER.get().require_profile((profile := self.engine.registry.get(name).profile).name)
         return profile
+
+    def records(self, name: str) -> Records:
+        return Records(self.engine.store.monitor(self.profile(name).name))
 
     def served(self) -> dict[str, Profile]:
         """Those that the request's key is for."""

@@ -20,6 +20,7 @@ from lingdrift.examples.example import ALL
 from lingdrift.ingest.engine import Engine
 from lingdrift.ingest.upkeep import for_each
 from lingdrift.monitor.alarms.diagnosis import in_words
+from lingdrift.monitor.alarms.incidents import time_stamp
 from lingdrift.monitor.alarms.kinds import EVERY_KIND
 from lingdrift.monitor.alarms.news import Key, Known, News, most_urgent_first, news
 from lingdrift.monitor.alarms.notifications import FiringAlarm, Notification
@@ -67,12 +68,12 @@ class Webhook:
             if (key := Key(status.segment, kind)) in before or (self._wanted(key) and not _is_past(status, kind, now))
         }
         known, found = news(
-            before, alarms, now, lambda key: monitor.incidents.open_id(*key) or _stamp(now),
+            before, alarms, now, lambda key: monitor.incidents.open_id(*key) or time_stamp(now),
             grouped=self._grouped, paired=not self._slack,
         )  # fmt: skip
         if known != before:
             posts = [
-                _notification(f"{_stamp(now)}-{n:03d}{uuid.uuid4().hex[:9]}", each, monitor, statuses, alarms, now)
+                _notification(f"{time_stamp(now)}-{n:03d}{uuid.uuid4().hex[:9]}", each, monitor, statuses, alarms, now)
                 for n, each in enumerate(found)
             ]
             queued = [Document(UNSENT, post.id, post.model_dump_json().encode()) for post in posts]
@@ -82,7 +83,7 @@ class Webhook:
         """An earlier release may have posted each alarm that fires already, so each is owed its clearing."""
         (alarms := AlarmState(state)).refresh()
         known = [
-            (key, Known(severity, _stamp(self._engine.clock()), posted=True))
+            (key, Known(severity, time_stamp(self._engine.clock()), posted=True))
             for segment in alarms.segments()
             for kind, severity in alarms.firing(segment).items()
             if self._wanted(key := Key(segment, kind))
@@ -149,11 +150,6 @@ class Webhook:
                 return None if response.is_success else f"it answered {response.status_code}"
         except httpx.HTTPError as error:
             return f"no answer ({type(error).__name__})"
-
-
-def _stamp(time: float) -> str:
-    """Ids begin with it, and so sort by time."""
-    return f"{round(time * 1000):015d}"
 
 
 def _is_past(status: Status, kind: str, now: float) -> bool:

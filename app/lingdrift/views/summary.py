@@ -16,7 +16,7 @@ def check_summary(check: Check) -> str:
     lines = [
         f"### lingdrift: {_plain(check.profile)} {'passed' if check.passed else 'failed'}",
         "",
-        f"**{_plain(diagnosis.title)}.** {_plain(diagnosis.reason.replace(' in 1h;', ';'))}",
+        f"**{_plain(diagnosis.title)}.** {_plain(diagnosis.reason)}",
         "",
     ]
     if window.accuracy:

@@ -43,7 +43,7 @@ def add_classes(
     more = defaultdict(lambda: 1.0, {name: weight / mean_weight(sums, name) for name in weighted if weight > 1.001})
     expected = _add_expected(window, EXPECTED.read(sums), _table(judged, c), more) if judged else {}
     labelled, confusions = margins_of(cells), _confusions(cells)
-    worth = {name: evidence(own, more[name]) for name, own in labelled.items()}
+    worth = {name: as_evidence(own, more[name]) for name, own in labelled.items()}
     figures = _observed([*labelled.values()], [*worth.values()], 1 / weight)
     seen = {
         name: ClassFigures(
@@ -65,7 +65,7 @@ def add_classes(
         window.observed_micro = Figures(**_observed([total := pooled(cells)], [total], 1 / weight)[0])
 
 
-def evidence(own: Margins, oversampling: float) -> Margins:
+def as_evidence(own: Margins, oversampling: float) -> Margins:
     """A class's counts, in the window's average examples: its predictions are worth more than those that missed it."""
     if oversampling == 1:
         return own
@@ -103,7 +103,7 @@ def _add_expected(window: Window, cells: Cells, table: _Table, oversampling: Sum
     """It adds the averages to the window, and returns the classes."""
     rows = np.stack([table.counts, *table.others], axis=1)[..., :OF_UNSEEN]
     margins = [Margins(*each) for each in rows[:-1, 0].tolist()]
-    worth = [evidence(own, oversampling[name]) for name, own in zip(table.names, margins, strict=True)]
+    worth = [as_evidence(own, oversampling[name]) for name, own in zip(table.names, margins, strict=True)]
     figures = _expected(rows[:-1], table.validation[:-1], np.array(worth) * window.effective_share, table.reaches)
     usual = zip(_measured(table.validation)[0].tolist(), table.validation.tolist(), strict=True)
     confusions, reports, common = _confusions(cells), {}, []

@@ -14,7 +14,7 @@ from lingdrift.examples.targets import NOTHING
 from lingdrift.monitor.alarms.accuracy import is_familiar
 from lingdrift.monitor.alarms.verdict import Verdict, Watched, judged, listing, split_chance
 from lingdrift.monitor.reports import FallenClass, Severity
-from lingdrift.window.classes import evidence
+from lingdrift.window.classes import as_evidence
 from lingdrift.window.notes import note_on_mapping
 
 FEWEST_PREDICTIONS = 100
@@ -91,7 +91,7 @@ def _falls(name: str, report: ClassReport, effective_share: float) -> Iterator[_
         return
     right = report.precision.value * report.predicted if report.precision else 0.0
     own = Margins(right=right, predicted=report.predicted, true=right + (report.missed or 0.0))
-    worth = evidence(own, report.oversampling)
+    worth = as_evidence(own, report.oversampling)
     predicted, true = worth.predicted * effective_share, worth.true * effective_share
     for measure, now, before, count, earlier in (
         ("recall", report.recall, usual.recall, true, usual.true),

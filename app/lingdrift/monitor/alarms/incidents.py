@@ -91,16 +91,17 @@ class Incidents:
         self._state.swap_document(_OPEN, key, old, None, [past])
         keys = sorted(self._state.document_keys(_PAST), key=lambda each: each.partition("\t")[2], reverse=True)
         for rank, each in enumerate(keys):
-            if rank >= MOST_INCIDENTS or each.partition("\t")[2] < _id(now - HISTORY):
+            if rank >= MOST_INCIDENTS or each.partition("\t")[2] < time_stamp(now - HISTORY):
                 self._state.drop_document(_PAST, each)
 
 
-def _id(time: float) -> str:
+def time_stamp(time: float) -> str:
+    """Ids begin with it, and so sort by time."""
     return f"{round(time * 1000):015d}"
 
 
 def _new(segment: str, group: str, now: float) -> Incident:
-    return Incident(id=_id(now) + group, segment=segment, began=moment(now), alarms=[])
+    return Incident(id=time_stamp(now) + group, segment=segment, began=moment(now), alarms=[])
 
 
 def _update(incident: Incident, status: Status, kinds: Sequence[str], now: datetime) -> bool:

@@ -77,8 +77,7 @@ class FocusWindow(RecordWindow):
         now: float,
     ) -> None:  # fmt: skip
         super().__init__(LARGEST_COUNT_WINDOW, versions)
-        if (span := policy.spans.get(focus.window or policy.alarm_window)) is None:
-            raise InputError(f"No such window. These are: {', '.join(policy.spans)}.")
+        span = policy.span(focus.window or policy.alarm_window)
         start, end = focus.start, now if focus.end is None else min(now, focus.end)
         if start is not None and start >= end:
             raise InputError("`from` must be before `to`, and in the past.")

@@ -39,7 +39,7 @@ class LabelItems(Items):
         return label_candidates(evidence)
 
     def hidden_shift(self) -> float:
-        return self.usual.mix.swing if self.usual.mix else 0.0
+        return self.usual.mix.f1_deviation if self.usual.mix else 0.0
 
     def extended(self, counts: Counts, found: Readings) -> Readings:
         now, c, examples, model = counts.now, counts.now.constants, counts.totals.examples, counts.model
@@ -76,7 +76,7 @@ class LabelItems(Items):
 
         # New words hide the mix, so it may be any other. The F1 that shuffled predictions would have rests on it alone.
         guessed = 2 * (listed[:, 1] @ listed[:, 2]) / examples / (model.predicted + model.true + 1)
-        any_mix = hidden * found.blindness * self.usual.mix.swing
+        any_mix = hidden * found.blindness * self.usual.mix.f1_deviation
         shift = Sides(math.hypot(any_mix, c.shift_guessed * now.out_of_domain * guessed), any_mix)
         return found._replace(each=each, by_class=by_class, shift=shift)
 

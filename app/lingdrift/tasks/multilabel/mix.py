@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.confusion import Margins
+from lingdrift.estimate.estimator import stored_as
 from lingdrift.estimate.evidence import Labelled
 from lingdrift.examples.targets import classes_in
 from lingdrift.tasks.sets.candidates import Candidates
@@ -44,7 +45,7 @@ def _row_weights(truth: Floats) -> Floats:
     return centred
 
 
-class Mix(BaseModel):
+class Mix(BaseModel, populate_by_name=True):
     """Its patterns are the changes of weights whose effects on the expected counts are uncorrelated."""
 
     labels: list[str]
@@ -53,7 +54,7 @@ class Mix(BaseModel):
     readers: list[list[float]]  # from those counts to each pattern, with a sampling variance of 1
     strengths: list[float]  # how far each pattern moves its reading
     effects: list[list[float]]  # of each pattern: on each label's right items, then on its true ones
-    swing: float  # the standard deviation of F1 over other mixes
+    f1_deviation: float = stored_as("swing")  # the standard deviation of F1 over other mixes
 
     @classmethod
     def fit(cls, validation: Labelled, found: Candidates, beliefs: Beliefs) -> Self:
@@ -79,7 +80,7 @@ class Mix(BaseModel):
             readers=(readers @ whitening.T).round(6).tolist(),
             strengths=strengths.tolist(),
             effects=(patterns.T @ weights.T @ misses).round(7).tolist(),
-            swing=_deviation_of_f1(validation),
+            f1_deviation=_deviation_of_f1(validation),
         )
 
     @cached_property

@@ -25,7 +25,7 @@ _BIAS_FAMILIAR, _BIAS_UNFAMILIAR, _BIAS_UNJUDGED = 0.45, 0.9, 1.5  # the prior's
 _TAILS = 4  # its degrees of freedom
 _EITHER, _EITHER_SLOPE = 0.72, 0.8  # of more than two classes: the chance that one of two predictions is right
 _EITHER_LABELS = 10  # the judges' word on that counts as this many labels
-_CLASS_DOUBT = 0.15  # for each unlabelled disagreement: a bias about one class, which the common one does not cover
+_CLASS_DEVIATION = 0.15  # for each unlabelled disagreement: a bias about one class, which the common one does not cover
 _UNPAIRED_SLOPE, _UNPAIRED_DEVIATION = 1.2, 0.1  # without shared inputs
 
 
@@ -85,7 +85,7 @@ class Paired:
 
         unknown = self._unknown[:, None] * 1.0
         variance = by_name(self.right) + by_name(self._deviation[:, None] * unknown) ** 2
-        reach = Z90 * np.sqrt(variance + (_CLASS_DOUBT * by_name(unknown)) ** 2 + 0.25) / self._inputs
+        reach = Z90 * np.sqrt(variance + (_CLASS_DEVIATION * by_name(unknown)) ** 2 + 0.25) / self._inputs
         parts = zip(names.tolist(), by_name(self.right * [-1, 1]) / self._inputs, reach, strict=True)
         return {name: bounded(value, value - own, value + own) for name, value, own in parts}
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from lingdrift.annotate.annotation import Floats
 from lingdrift.estimate.confusion import ClassUsual
-from lingdrift.estimate.estimator import Assessment
+from lingdrift.estimate.estimator import Assessment, stored_as
 from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.estimate.judges.judge import Judge
 from lingdrift.estimate.judges.neighbours import Neighbours
@@ -25,7 +25,7 @@ class Posterior(TaskEstimator):
 
     model: ClassPosterior
     accuracy: float
-    backing: float  # the judges' mean belief in the predicted class, on validation
+    belief: float = stored_as("backing")  # the judges' mean belief in the predicted class, on validation
     trust: float
     usual: dict[str, ClassUsual]
     second_opinion: float = 0.0  # only earlier releases read it
@@ -43,7 +43,7 @@ class Posterior(TaskEstimator):
         chance = np.bincount(evidence.predicted, minlength=count) @ beliefs.of_judges.mean(0) / len(rows)
         trust = trust_in_judges((belief - chance) / max(accuracy - chance, 0.01))
         usual = fit_usual(validation, model(validation.evidence))
-        return cls(model=model, accuracy=accuracy, backing=belief, trust=trust, usual=usual)
+        return cls(model=model, accuracy=accuracy, belief=belief, trust=trust, usual=usual)
 
     def predict(self, evidence: Evidence) -> Floats:
         return _of_predicted(self.model(evidence).known, evidence)
@@ -64,7 +64,7 @@ class Posterior(TaskEstimator):
 
     def readings(self, now: Situation, examples: int, mean: float) -> Readings:
         model = self.model
-        validated = Validated(self.accuracy, self.backing, self.trust, model.lead, model.topicality, self.usual)
+        validated = Validated(self.accuracy, self.belief, self.trust, model.lead, model.topicality, self.usual)
         return readings(validated, now, examples, mean)
 
     def _likely(self, evidence: Evidence, beliefs: Beliefs) -> list[str | None]:

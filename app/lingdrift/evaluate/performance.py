@@ -15,7 +15,9 @@ DRAWS = 400
 _FILES_TO_RESAMPLE = 5  # with fewer, the intervals are for these files, not for files like them
 
 
-def compare(trials: Sequence[Trial], accuracy: float, in_domain: Mapping[str, float | None]) -> dict[str, Performance]:
+def performances(
+    trials: Sequence[Trial], accuracy: float, in_domain: Mapping[str, float | None]
+) -> dict[str, Performance]:
     names = [name for name in trials[0].p if all(name in trial.p for trial in trials)]
     random = np.random.default_rng(0)
     sizes = [len(trial.rows) for trial in trials]
@@ -42,12 +44,12 @@ def compare(trials: Sequence[Trial], accuracy: float, in_domain: Mapping[str, fl
         weightings = (np.concatenate([own[draw] for own in weights]) for draw in range(DRAWS + 1))
         aucs[name] = np.array(ranking.weighted_aucs(pooled[name], correct, weightings), dtype=float)
     no_drop = rmses(accuracy - truth)
-    performances = {}
+    found = {}
     for name in names:
         own, p = rmses(errors[name]), pooled[name].clip(0, 1)
         percent = 100 * own / np.maximum(no_drop, 1e-9)
         flagged = np.concatenate([_likeliest_errors(trial.p[name].clip(0, 1)) for trial in trials])
-        performances[name] = Performance(
+        found[name] = Performance(
             rmse=rmse(errors[name][0]),
             mean_error=errors[name][0].mean(),
             percent_of_no_drop=percent[0] if no_drop[0] > 1e-9 else None,
@@ -61,7 +63,7 @@ def compare(trials: Sequence[Trial], accuracy: float, in_domain: Mapping[str, fl
             roc=ranking.roc_curve(pooled[name], correct),
             reliability=ranking.reliability(p, correct),
         )
-    return performances
+    return found
 
 
 def _truth(rows: Labelled, copies: Ints) -> float:
