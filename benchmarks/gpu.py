@@ -23,7 +23,7 @@ from benchmarks.speed import semantics
 from benchmarks.timing import Race
 from benchmarks.workload import KINDS, Workload, score_afresh, unlabelled
 from lingdrift import Runtime, Scorer
-from lingdrift.annotate.annotation import Focus, Request
+from lingdrift.annotate.annotation import Request, TokenFocus
 from lingdrift.annotate.encoder import Encoder
 from lingdrift.annotate.fetch import find_hub_model
 from lingdrift.annotate.hardware import choose_device
@@ -40,7 +40,7 @@ def compare(preset: Preset, folder: Path, device: str, texts: int, mean_tokens: 
     lengths = [min(500, round(draw.gammavariate(3, mean_tokens / 3))) for _ in range(texts)]
     inputs = [("".join(draw.choices("abcdefgh ", k=length)), None) for length in lengths]
     tokens = encoder.tokenizer(inputs)
-    focus = Focus(np.arange(encoder.tokenizer.size) % 3 - 1, np.zeros((2, preset.shape.width), np.float16))
+    focus = TokenFocus(np.arange(encoder.tokenizer.size) % 3 - 1, np.zeros((2, preset.shape.width), np.float16))
     sentences = encoder.identity if preset is SMALL else None
     requests = [Request(text, None, focus, sentence_encoder=sentences) for text, _ in inputs]
 

@@ -21,7 +21,7 @@ from benchmarks.common import Row, arguments, table
 from benchmarks.timing import Race
 from benchmarks.workload import KINDS, Workload, score_afresh, unlabelled
 from lingdrift.annotate import int8
-from lingdrift.annotate.annotation import Focus, Request
+from lingdrift.annotate.annotation import Request, TokenFocus
 from lingdrift.annotate.fetch import find_hub_model
 from lingdrift.annotate.hardware import cpu_has_bf16
 from lingdrift.annotate.language import forget_texts
@@ -99,7 +99,7 @@ def beside_peers(args: argparse.Namespace, workload: Workload) -> Column:
     plain = peers.plain_transformers(folder)
     runners: dict[str, peers.Runner] = {"transformers fp32": lambda inputs: plain(inputs).numpy()}
     runners |= peers.other_runtimes(folder, args.work / "peers" / args.preset, encoder.threads, list(calibration))
-    requests = [Request("", None, Focus(np.zeros(encoder.tokenizer.size, int)))] * len(tokens)
+    requests = [Request("", None, TokenFocus(np.zeros(encoder.tokenizer.size, int)))] * len(tokens)
 
     def vectors(runner: peers.Runner) -> np.ndarray:
         found = np.concatenate([runner(inputs)[inputs["mask"] == 1] for inputs in batches])

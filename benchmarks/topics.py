@@ -18,8 +18,8 @@ import lingdrift
 from benchmarks.common import Row, arguments, caching_annotator, domains_in, table
 from benchmarks.planted import FAMILIES, World, worlds
 from lingdrift.analysis.details import Details
-from lingdrift.analysis.topics.clusters import Training
-from lingdrift.analysis.topics.describing import Found, Text
+from lingdrift.analysis.topics.clusters import TrainingSample
+from lingdrift.analysis.topics.describing import FoundTopics, TopicText
 from lingdrift.analysis.topics.vectors import packed
 from lingdrift.annotate.annotation import Ints
 from lingdrift.annotate.annotator import Annotator
@@ -48,11 +48,16 @@ def examples_of(rows: list[Row]) -> list[lingdrift.Example]:
 
 
 def trials(world: World, planted: int, quiet: int) -> Iterator[tuple[str, bool]]:
-    training, random = Training(world.judges.exemplars), np.random.default_rng(len(world.traffic) + len(world.labels))
+    training, random = (
+        TrainingSample(world.judges.exemplars),
+        np.random.default_rng(len(world.traffic) + len(world.labels)),
+    )
     details = [Details(marks=_NO_MARKS, sentence=packed(sentence)) for sentence in world.sentences]
 
-    def look(window: Ints) -> Found:
-        return Found(training, [Text(world.labels[at], None, world.novelty[at], details[at]) for at in window])
+    def look(window: Ints) -> FoundTopics:
+        return FoundTopics(
+            training, [TopicText(world.labels[at], None, world.novelty[at], details[at]) for at in window]
+        )
 
     for name in world.unseen:
         for _ in range(planted):

@@ -7,7 +7,7 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 from lingdrift import Runtime
-from lingdrift.annotate.annotation import Focus, Request
+from lingdrift.annotate.annotation import Request, TokenFocus
 from lingdrift.annotate.encoder import Encoder
 from lingdrift.annotate.fetch import find_hub_model
 
@@ -31,7 +31,7 @@ def save(folder, kind, **settings):
 
 
 def encode(encoder):
-    focus = Focus(np.zeros(encoder.tokenizer.size, int))
+    focus = TokenFocus(np.zeros(encoder.tokenizer.size, int))
     return encoder.encode(encoder.tokenizer(TEXTS), [Request(*text, focus, pooled=True) for text in TEXTS])
 
 

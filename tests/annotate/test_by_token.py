@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lingdrift import Runtime
-from lingdrift.annotate.annotation import Focus, Request
+from lingdrift.annotate.annotation import Request, TokenFocus
 from lingdrift.annotate.annotator import Annotator
 
 
@@ -17,7 +17,7 @@ def test_each_token_has_the_vector_that_the_features_average(annotator, text):
 
 def test_vectors_by_token_are_not_kept_in_memory(annotator):
     size = annotator.encoder.tokenizer.size
-    focus = Focus(np.zeros(size, int), np.zeros((1, 128), np.float32))
+    focus = TokenFocus(np.zeros(size, int), np.zeros((1, 128), np.float32))
     annotator([Request("Ada left.", None, focus)])
     assert annotator([Request("Ada left.", None, focus, by_token=True)])[0].encoding.by_token is not None
     assert all(kept.encoding.by_token is None for kept in annotator._recent.values())

@@ -9,7 +9,7 @@ import transformers
 import lingdrift
 from lingdrift import InputError, ModelError, Runtime
 from lingdrift.annotate import int8
-from lingdrift.annotate.annotation import Focus, Request
+from lingdrift.annotate.annotation import Request, TokenFocus
 from lingdrift.annotate.annotator import Annotator
 from lingdrift.annotate.encoder import Encoder
 from lingdrift.annotate.fetch import find_hub_model
@@ -22,7 +22,7 @@ TEXTS += [(row["text"], None) for row in corpus.reviews(12, 0)]
 
 
 def encode(encoder, texts=TEXTS, pooled=True):
-    focus = Focus(np.zeros(encoder.tokenizer.size, int))
+    focus = TokenFocus(np.zeros(encoder.tokenizer.size, int))
     return encoder.encode(encoder.tokenizer(texts), [Request(*text, focus, pooled) for text in texts])
 
 

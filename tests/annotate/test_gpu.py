@@ -13,7 +13,7 @@ import torch
 from benchmarks.random_model import write_random_encoder
 from lingdrift import Runtime
 from lingdrift.annotate import gpus
-from lingdrift.annotate.annotation import Focus, Request
+from lingdrift.annotate.annotation import Request, TokenFocus
 from lingdrift.annotate.batches import PATIENCE
 from lingdrift.annotate.encoder import Encoder
 from lingdrift.annotate.hardware import choose_device
@@ -29,7 +29,7 @@ def on_gpu(test):
 
 
 def encode(encoder, texts=TEXTS, means=None):
-    focus = Focus(np.arange(encoder.tokenizer.size) % 2 - 1, means)
+    focus = TokenFocus(np.arange(encoder.tokenizer.size) % 2 - 1, means)
     requests = [Request(*text, focus, sentence_encoder=encoder.identity if means is None else None) for text in texts]
     return encoder.encode(encoder.tokenizer(texts), requests)
 

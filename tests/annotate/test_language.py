@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from lingdrift import InputError, ModelError, Runtime
 from lingdrift.annotate import int8
-from lingdrift.annotate.annotation import MAX_ITEMS, TAGS, Focus, Request
+from lingdrift.annotate.annotation import MAX_ITEMS, TAGS, Request, TokenFocus
 from lingdrift.annotate.encoder import Encoder
 from lingdrift.annotate.fetch import find_tagger
 from lingdrift.annotate.language import checked_language, identify
@@ -107,7 +107,7 @@ def test_the_tuned_multilingual_encoder_agrees_with_the_reference_in_each_langua
         encoder = Encoder(MULTILINGUAL.encoder, Runtime(device="cpu", precision=precision))
         assert ("packed" in encoder.network.description) == (precision != "reference")
         tokens = encoder.tokenizer([(text, None) for text in texts])
-        focus = Focus(np.zeros(encoder.tokenizer.size, int))
+        focus = TokenFocus(np.zeros(encoder.tokenizer.size, int))
         return encoder.encode(tokens, [Request(text, None, focus, sentence_encoder=encoder.identity) for text in texts])
 
     reference = encoded("reference")

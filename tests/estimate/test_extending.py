@@ -5,7 +5,7 @@ import pytest
 
 import lingdrift
 from lingdrift.estimate.estimator import Assessment, Estimator
-from lingdrift.estimate.estimators import ESTIMATORS, Entry
+from lingdrift.estimate.estimators import ESTIMATORS, EstimatorEntry
 from lingdrift.estimate.judges.judge import Judge
 from lingdrift.stats.sums import Sum
 from lingdrift.stats.tally import Table
@@ -55,7 +55,7 @@ class Toy(Estimator):
 
 
 def test_an_estimator_from_outside_is_in_windows_metrics_and_backtests(monkeypatch, tmp_path, annotator):
-    monkeypatch.setitem(ESTIMATORS, "toy", Entry(Toy, live=True))
+    monkeypatch.setitem(ESTIMATORS, "toy", EstimatorEntry(Toy, live=True))
     path, rows = tmp_path / "films", corpus.reviews(40, 9)
     profile = lingdrift.build(corpus.reviews(200, 1), corpus.reviews(150, 2), out=path, annotator=annotator)
     assert profile.manifest.calibration.estimators["toy"].validated == profile.manifest.validation.labelled

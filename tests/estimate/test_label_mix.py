@@ -9,7 +9,7 @@ from lingdrift.estimate.languages import NewLanguages
 from lingdrift.estimate.statistics import EXAMPLES
 from lingdrift.stats.intervals import Z90
 from lingdrift.stats.sums import summed
-from lingdrift.tasks.multilabel.estimator import LabelItems
+from lingdrift.tasks.multilabel.estimator import MultiLabelEstimator
 from lingdrift.window.constants import CONSTANTS
 from lingdrift.window.readings import TRUE
 from lingdrift.window.situation import Situation
@@ -36,7 +36,7 @@ def rows(count, seed, shares=USUAL, unread=0.0):
 
 @pytest.fixture(scope="module")
 def estimator():
-    return LabelItems.fit(rows(3000, 0))
+    return MultiLabelEstimator.fit(rows(3000, 0))
 
 
 def read(estimator, window, shifted=0.0):

@@ -14,7 +14,7 @@ from lingdrift.errors import StoreError
 from lingdrift.labels.truth import labelling
 from lingdrift.store.interface import Document, Limit, StoreFullError, WritesRefusedError
 from lingdrift.store.opening import open_store
-from lingdrift.store.redis.link import Link
+from lingdrift.store.redis.link import RedisLink
 from lingdrift.store.sqlite.writer import Writer
 from tests.support.processes import Redis
 from tests.support.traffic import Traffic, counts
@@ -202,7 +202,7 @@ def test_a_bad_address_is_named_and_not_quoted(location, named, tmp_path, monkey
 
 
 def test_a_wrong_password_and_an_old_redis_are_named(redis_server, monkeypatch):
-    monkeypatch.setattr(Link, "info", lambda self, section: {"redis_version": "6.2.14"})
+    monkeypatch.setattr(RedisLink, "info", lambda self, section: {"redis_version": "6.2.14"})
     with pytest.raises(StoreError, match=r"version 6\.2\.14, and lingdrift needs 7"):
         open_store(redis_server.url).check()
     redis_server.client.config_set("requirepass", "right")

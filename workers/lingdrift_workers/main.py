@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field
 
 import lingdrift
 from lingdrift.cli.hardware import Hardware
-from lingdrift.cli.method import Method
+from lingdrift.cli.method import BuildFlags
 from lingdrift.cli.options import Logging, ReadFlags
 from lingdrift.cli.printing import print_summary
-from lingdrift.cli.profiles import Out, Train, Validation
+from lingdrift.cli.profiles import Out, Train, ValidationOption
 from lingdrift.cli.program import Program, option
 from lingdrift.cli.serving import Destination, stop_signal
 from lingdrift.ingest.settings import DEFAULT_STORE, EngineSettings
@@ -111,10 +111,10 @@ def kafka(kafka: Kafka, destination: Destination, logging: Logging) -> None:
 def build(
     train: Train,
     out: Out,
-    method: Method,
+    method: BuildFlags,
     reading: ReadFlags,
     hardware: Hardware,
-    validation: Validation = None,
+    validation: ValidationOption = None,
     address: Annotated[str | None, option("address", "A Ray cluster. Default: a local one, for this build.")] = None,
     workers: Annotated[int, option("workers", "Encoders to run at once.", min=1)] = 2,
     shards: Annotated[int | None, option("shards", "Pieces, each saved when done. Default: 4 a worker.", min=1)] = None,

@@ -25,7 +25,7 @@ _RANGE_BINS, _PAIRED_BINS, _FEW_NUMBERS = 32, 5, 8
 _FINALISTS = 100
 
 
-class Found(NamedTuple):
+class FoundSlice(NamedTuple):
     where: Where
     members: Ints
     gap: float  # its mean loss, less that of the examples that are in no slice
@@ -86,7 +86,7 @@ class _Chance:
 
 def search(
     loss: Floats, columns: Mapping[str, Sequence[Value | None]], margins: Mapping[str, float] | None = None
-) -> list[Found]:
+) -> list[FoundSlice]:
     """`loss` is each example's chance of being wrong. A field with a margin must be worse by more than that."""
     if len(loss) < 2 * FEWEST:
         return []
@@ -168,7 +168,7 @@ def _leading(evidence: Floats, families: int, count: int) -> Iterator[tuple[int,
     return ((int(at), float(evidence[at]) - needed, needed) for at in np.argsort(-evidence)[:count])
 
 
-def _without_repeats(candidates: Sequence[_Candidate], loss: Floats) -> list[Found]:
+def _without_repeats(candidates: Sequence[_Candidate], loss: Floats) -> list[FoundSlice]:
     """Take the surest, set its examples aside, and judge the others again on what is left."""
     masks, left = [each.mask() for each in candidates], np.ones(len(loss), bool)
     chosen: list[int] = []
@@ -183,6 +183,6 @@ def _without_repeats(candidates: Sequence[_Candidate], loss: Floats) -> list[Fou
         chosen.append(int(np.argmax(surpluses)))
         left &= ~masks[chosen[-1]]
     return [
-        Found(candidates[at].where(), np.flatnonzero(masks[at]), float(loss[masks[at]].mean() - loss[left].mean()))
+        FoundSlice(candidates[at].where(), np.flatnonzero(masks[at]), float(loss[masks[at]].mean() - loss[left].mean()))
         for at in chosen
     ]

@@ -44,7 +44,7 @@ class Tokens:
 
 
 @dataclass(frozen=True, eq=False)
-class Focus:
+class TokenFocus:
     """Which tokens' vectors a caller needs. The last layer is finished for those alone.
 
     With `means`, each unit vector is reduced, where it was computed, to its dot product with
@@ -79,7 +79,7 @@ class Request:
 
     text: str
     text_pair: str | None
-    focus: Focus
+    focus: TokenFocus
     pooled: bool = False
     sentence_encoder: EncoderIdentity | None = None  # whose sentence vector is wanted: the main one's, or another's
     windows: int = 1  # the most that a long text is read in

@@ -12,7 +12,7 @@ from weakref import ref
 
 import numpy as np
 
-from lingdrift.annotate.annotation import Annotation, Focus, Request
+from lingdrift.annotate.annotation import Annotation, Request, TokenFocus
 from lingdrift.annotate.cache import annotation_cache
 from lingdrift.annotate.fetch import find_tagger
 from lingdrift.annotate.language import ENGLISH, identify
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 REMEMBERED_TOKENS = 60_000  # about 8 MB
 _TOKENS_PER_ENTRY = 50  # what an entry costs besides its tokens
 _RELEASE_SECONDS = 2.0  # batches of varied sizes fragment the heap
-_Key = tuple[str, str | None, "ref[Focus]", bool, EncoderIdentity | None, bool]
+_Key = tuple[str, str | None, "ref[TokenFocus]", bool, EncoderIdentity | None, bool]
 
 
 class Annotator:
@@ -81,10 +81,10 @@ class Annotator:
         release_idle_threads()
 
     @cached_property
-    def everything(self) -> Focus:
+    def everything(self) -> TokenFocus:
         """Every token that could be a content token, for when the lexicon is not yet known."""
         possible = self.encoder.tokenizer.possible_content(self.tagger.stop_words)
-        return Focus(np.where(possible, 0, -1))
+        return TokenFocus(np.where(possible, 0, -1))
 
     @cached_property
     def sentence_encoder(self) -> EncoderIdentity:

@@ -17,7 +17,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lingdrift.annotate import packed
-from lingdrift.annotate.annotation import MAX_ITEMS, Encoding, Floats, Focus, Request, Tokens
+from lingdrift.annotate.annotation import MAX_ITEMS, Encoding, Floats, Request, TokenFocus, Tokens
 from lingdrift.annotate.batches import CPU_BATCH_TOKENS, Batches, most_tokens
 from lingdrift.annotate.cores import FREE_CORES
 from lingdrift.annotate.fetch import find_hub_model
@@ -84,7 +84,7 @@ class Encoder:
             probe_layer=middle,
         )
         self.batches = Batches(most_tokens(device, config.get("hidden_size", 768), self.threads))
-        self._means: WeakKeyDictionary[Focus, Tensor] = WeakKeyDictionary()
+        self._means: WeakKeyDictionary[TokenFocus, Tensor] = WeakKeyDictionary()
 
     @property
     def batch_tokens(self) -> int:

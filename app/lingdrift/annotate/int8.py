@@ -19,7 +19,7 @@ from torch.nn import functional
 
 from lingdrift.annotate import native
 from lingdrift.annotate.kernels import Kernels, Packing
-from lingdrift.annotate.layer import Dense, Layer, Step, Weights
+from lingdrift.annotate.layer import Dense, Layer, Transform, Weights
 
 _PANEL, _GROUP, _MAX_CHUNK = 32, 16, 192  # as in native/int8.h
 
@@ -46,7 +46,7 @@ def has_vnni() -> bool:
         return False
 
 
-def _onednn_product(levels: Tensor, steps: Tensor) -> Step:
+def _onednn_product(levels: Tensor, steps: Tensor) -> Transform:
     """Rows of bytes times the weights `levels * steps`, in fp32."""
     packed = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), [512, levels.shape[1]])
     zeros = torch.zeros(len(levels), dtype=torch.int64)
@@ -79,7 +79,7 @@ class Linear(ABC):
     def __call__(self, x: Tensor) -> Tensor:
         return self._times(self._quantised(x))
 
-    def gelu_then(self, second: Self) -> Step:
+    def gelu_then(self, second: Self) -> Transform:
         """second(GELU(self(x)))"""
         return lambda x: second._times(self._activated(self._quantised(x), second))
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from lingdrift.annotate.kernels import Kernels, Norm, Packing
 
-Step = Callable[[Tensor], Tensor]
+Transform = Callable[[Tensor], Tensor]
 
 
 class Dense(NamedTuple):
@@ -29,14 +29,14 @@ class Weights(NamedTuple):
     heads: int
 
 
-def linear(weight: Tensor, bias: Tensor) -> Step:
+def linear(weight: Tensor, bias: Tensor) -> Transform:
     """x Wᵀ + b. On a CPU the weights are reordered for oneDNN once, and not at every call."""
     if weight.device.type == "cpu" and _onednn_works(weight.dtype):
         return _onednn_linear(weight, bias)
     return lambda x: functional.linear(x, weight, bias)
 
 
-def _onednn_linear(weight: Tensor, bias: Tensor) -> Step:
+def _onednn_linear(weight: Tensor, bias: Tensor) -> Transform:
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, 512)
     return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
 
@@ -54,10 +54,10 @@ def _onednn_works(dtype: torch.dtype) -> bool:
 
 @dataclass(frozen=True)
 class Layer:
-    qkv: Step
-    mix: Step
+    qkv: Transform
+    mix: Transform
     first_norm: Norm
-    feed_forward: Step
+    feed_forward: Transform
     second_norm: Norm
     heads: int
     kernels: Kernels

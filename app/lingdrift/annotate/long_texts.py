@@ -26,7 +26,7 @@ _FILL, _CUT_MOVES = 0.8, 0.15
 _BREAKS = (re.compile(r"[.!?\n]\s+"), re.compile(r"\s+"))  # the better first
 _SURELY_SHORT = 100  # characters, of at most four tokens each
 
-Span = tuple[int, int]
+Stretch = tuple[int, int]
 
 
 def checked_windows(count: int) -> int:
@@ -45,7 +45,7 @@ def in_windows(
     return [_joined(list(islice(done, len(plan))), plan) if plan else next(done) for plan in plans]
 
 
-def spread(text: str, fits: int, most: int) -> list[Span]:
+def spread(text: str, fits: int, most: int) -> list[Stretch]:
     """Up to `most` spans in order, the first at the start and the last at the end. They touch if they can."""
     size, slack = max(1, int(fits * _FILL)), int(fits * _CUT_MOVES)
     count = max(2, math.ceil(len(text) / size))
@@ -67,7 +67,7 @@ def _cut(text: str, place: int, slack: int) -> int:
     return place
 
 
-def _plan(request: Request, tokenizer: "Tokenizer") -> list[Span]:
+def _plan(request: Request, tokenizer: "Tokenizer") -> list[Stretch]:
     """Empty for a text that is read as it is."""
     text = f"{request.text} {request.text_pair}" if request.text_pair else request.text
     if request.windows == 1 or len(text) <= _SURELY_SHORT:
@@ -80,7 +80,7 @@ def _plan(request: Request, tokenizer: "Tokenizer") -> list[Span]:
     return spread(text, max(_SURELY_SHORT, int(tokens.spans.max())), request.windows)
 
 
-def _part(request: Request, span: Span) -> Request:
+def _part(request: Request, span: Stretch) -> Request:
     """The space before the next window is left out, or it would be a token."""
     (start, end), second = span, len(request.text) + 1
     pair = (request.text_pair or "")[max(0, start - second) : max(0, end - second)].rstrip()
@@ -90,7 +90,7 @@ def _part(request: Request, span: Span) -> Request:
     return replace(request, text=text if pair else text.rstrip(), text_pair=pair or None, windows=1)
 
 
-def _joined(parts: list[Annotation], plan: list[Span]) -> Annotation:
+def _joined(parts: list[Annotation], plan: list[Stretch]) -> Annotation:
     words, tokens, encodings = ([getattr(p, name) for p in parts] for name in ("words", "tokens", "encoding"))
     gaps = sum(end - start for start, end in plan) < plan[-1][1]
     lengths = [len(each.ids) for each in tokens]

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lingdrift.annotate.annotation import Ints
-from lingdrift.annotate.layer import Step
+from lingdrift.annotate.layer import Transform
 
 _EPSILON = 1e-8  # thinc's
 
@@ -59,7 +59,7 @@ class TaggerNetwork:
         return labels
 
 
-def _linear(weight: Tensor, bias: Tensor) -> Step:
+def _linear(weight: Tensor, bias: Tensor) -> Transform:
     """Not oneDNN's: it is no quicker at this size, and keeps a third of a megabyte for each number of rows."""
     return lambda x: functional.linear(x, weight, bias)
 
@@ -68,7 +68,7 @@ def _named(model: Model[Any, Any], name: str) -> list[Model[Any, Any]]:
     return [node for node in model.walk(order="dfs_pre") if node.name == name]
 
 
-def _maxout_and_norm(maxout: Model[Any, Any], norm: Model[Any, Any]) -> Step:
+def _maxout_and_norm(maxout: Model[Any, Any], norm: Model[Any, Any]) -> Transform:
     weight, bias = (torch.tensor(maxout.get_param(name)) for name in ("W", "b"))
     gain, shift = (torch.tensor(norm.get_param(name)) for name in ("G", "b"))
     width, pieces = bias.shape

@@ -13,7 +13,7 @@ from lingdrift.errors import ProfileError
 from lingdrift.examples.example import Example
 from lingdrift.formats.source import Source
 from lingdrift.profile.recipe import Recipe
-from lingdrift.profile.shard import Extent, Shard, Slice, extent_matches
+from lingdrift.profile.shard import Extent, HeldOutRows, Shard, extent_matches
 from lingdrift.profile.statistics import Statistics
 from lingdrift.scoring.progress import CHUNK, chunks, tracked
 
@@ -74,8 +74,8 @@ def train_shard(
     return shard
 
 
-def _held_out(train: Source, extent: Extent) -> Slice:
-    return Slice.of(example for example in train if example.digest < extent.corpus.held_out_below)
+def _held_out(train: Source, extent: Extent) -> HeldOutRows:
+    return HeldOutRows.of(example for example in train if example.digest < extent.corpus.held_out_below)
 
 
 def _resumed(checkpoint: Path | None, extent: Extent) -> Shard | None:

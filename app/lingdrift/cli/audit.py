@@ -4,7 +4,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
 from lingdrift.cli.hardware import OfflineHardware
-from lingdrift.cli.method import Predictions
+from lingdrift.cli.method import PredictionFlags
 from lingdrift.cli.options import FilesArgument, ProfileArgument, ReadFlags
 from lingdrift.cli.profiles import Json
 from lingdrift.cli.program import option
@@ -21,7 +21,7 @@ def audit(
     profile: ProfileArgument,
     files: FilesArgument,
     audit: AuditSettings,
-    predictions: Predictions,
+    predictions: PredictionFlags,
     reading: ReadFlags,
     hardware: OfflineHardware,
     count: Annotated[int, option("count", "How many texts to send.", min=30)] = AUDIT_SIZE,

@@ -7,7 +7,7 @@ import typer
 from pydantic import BaseModel
 
 from lingdrift.cli.hardware import OfflineHardware
-from lingdrift.cli.method import Predictions
+from lingdrift.cli.method import PredictionFlags
 from lingdrift.cli.options import FilesArgument, ProfileArgument, ReadFlags
 from lingdrift.cli.printing import check_writable, write
 from lingdrift.cli.profiles import Json
@@ -26,7 +26,7 @@ def check(
     profile: ProfileArgument,
     files: FilesArgument,
     alarms: Alarms,
-    predictions: Predictions,
+    predictions: PredictionFlags,
     reading: ReadFlags,
     hardware: OfflineHardware,
     fail_on: Annotated[

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lingdrift.cli.hardware import OfflineHardware
-from lingdrift.cli.method import Predictions
+from lingdrift.cli.method import PredictionFlags
 from lingdrift.cli.options import ReadFlags
 from lingdrift.cli.printing import as_table, console
 from lingdrift.cli.profiles import Json
 from lingdrift.cli.program import option
-from lingdrift.cli.remote import Remote, Versions
+from lingdrift.cli.remote import Remote, VersionFlags
 from lingdrift.cli.run import run_of
 from lingdrift.errors import InputError
 from lingdrift.examples.targets import Span, Target, items_in
@@ -28,9 +28,9 @@ _FILES = (
 
 
 def compare(
-    versions: Versions,
+    versions: VersionFlags,
     service: Remote,
-    predictions: Predictions,
+    predictions: PredictionFlags,
     reading: ReadFlags,
     hardware: OfflineHardware,
     profile: Annotated[Path | None, typer.Argument(help="A profile's folder or name.", show_default=False)] = None,
@@ -58,7 +58,7 @@ def compare(
         _print(found)
 
 
-def _of_files(files: list[Path], start: Callable[[Path], "Run"], versions: Versions, count: int) -> "Comparison":
+def _of_files(files: list[Path], start: Callable[[Path], "Run"], versions: VersionFlags, count: int) -> "Comparison":
     """Of two files, --baseline and --candidate are only names."""
     from lingdrift.analysis.scored_versions import compare_scored
 
@@ -68,7 +68,7 @@ def _of_files(files: list[Path], start: Callable[[Path], "Run"], versions: Versi
     if len(files) == 2:
         own = [file.stem for file in files] if files[0].stem != files[1].stem else list(map(str, files))
         names = [versions.baseline or own[0], versions.candidate or own[1]]
-        versions = Versions(baseline=names[0], candidate=names[1])
+        versions = VersionFlags(baseline=names[0], candidate=names[1])
         if names[0] == names[1]:
             raise InputError("The baseline and the candidate are the same. Give two different files.")
     runs = list(map(start, files))

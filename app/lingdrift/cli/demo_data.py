@@ -24,7 +24,7 @@ from lingdrift.errors import InputError
 
 log = logging.getLogger(__name__)
 
-Row = dict[str, Any]
+DemoRow = dict[str, Any]
 _PACKAGE = "vaderSentiment==3.3.2"
 _SHA256 = "5d7c06e027fc8b99238edb0d53d970cf97066ef97654009890b83703849632f9"
 _FILES = {
@@ -36,7 +36,7 @@ _FILES = {
 _CLEAR_RATING = 0.8  # of -4 to 4; milder sentences have no clear class
 
 
-def load_domains(archive: Path | None = None) -> dict[str, list[Row]]:
+def load_domains(archive: Path | None = None) -> dict[str, list[DemoRow]]:
     """Each domain's distinct, clearly rated texts, in a fixed random order."""
     archive = archive or _fetched()
     try:
@@ -62,7 +62,7 @@ def load_domains(archive: Path | None = None) -> dict[str, list[Row]]:
 class Sentiment:
     """Logistic regression on TF-IDF: small, quick and easily thrown by a new domain."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[DemoRow]) -> None:
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.linear_model import LogisticRegression
         from sklearn.pipeline import make_pipeline
@@ -70,7 +70,7 @@ class Sentiment:
         self._model = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=20))
         self._model.fit([row["text"] for row in rows], [row["label"] for row in rows])
 
-    def predict(self, rows: Sequence[Row]) -> list[Row]:
+    def predict(self, rows: Sequence[DemoRow]) -> list[DemoRow]:
         outputs = self._model.predict_proba([row["text"] for row in rows]).tolist()
         spread = [dict(zip(self._model.classes_.tolist(), output, strict=True)) for output in outputs]
         return [
@@ -82,17 +82,17 @@ class Sentiment:
 class Act(NamedTuple):
     name: str
     story: str
-    rows: list[Row]
+    rows: list[DemoRow]
 
 
-def story(model: Sentiment, films: Sequence[Row], products: Sequence[Row]) -> list[Act]:
+def story(model: Sentiment, films: Sequence[DemoRow], products: Sequence[DemoRow]) -> list[Act]:
     """A thousand examples each: the usual traffic, a shift that does no harm, and a fault in one app."""
     draw, unused = random.Random(0), {"films": iter(films), "products": iter(products)}
 
-    def rows(kind: str, count: int, *apps: str) -> list[Row]:
+    def rows(kind: str, count: int, *apps: str) -> list[DemoRow]:
         return [row | {"metadata": {"app": draw.choice(apps)}} for row in model.predict([*islice(unused[kind], count)])]
 
-    def swapped(row: Row) -> Row:
+    def swapped(row: DemoRow) -> DemoRow:
         p = dict(zip(row["probabilities"], reversed(row["probabilities"].values()), strict=True))
         return row | {"prediction": max(p, key=p.__getitem__), "probabilities": p}
 

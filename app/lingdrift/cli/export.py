@@ -8,7 +8,7 @@ import typer
 
 from lingdrift.cli.printing import check_writable
 from lingdrift.cli.program import option
-from lingdrift.cli.remote import Remote, Versions
+from lingdrift.cli.remote import Remote, VersionFlags
 from lingdrift.cli.tables import replacing
 from lingdrift.formats.tools.writing import SUFFIXES, Format, format_of
 
@@ -19,7 +19,7 @@ _WHAT = (
 
 def export(
     service: Remote,
-    versions: Versions,
+    versions: VersionFlags,
     what: Annotated[str | None, typer.Argument(help=_WHAT, show_default=False)] = None,
     out: Annotated[Path | None, option("out", "A .csv, .jsonl, .parquet or, for Label Studio, .json file.")] = None,
     kind: Annotated[Format | None, option("format", "Default: by the name of --out; csv on stdout.")] = None,

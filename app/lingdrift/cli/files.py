@@ -7,7 +7,7 @@ from typing import Annotated
 
 import lingdrift
 from lingdrift.cli.hardware import OfflineHardware
-from lingdrift.cli.method import Predictions
+from lingdrift.cli.method import PredictionFlags
 from lingdrift.cli.options import FilesArgument, ProfileArgument, ReadFlags, profile_folder
 from lingdrift.cli.printing import check_writable, print_backtest, write
 from lingdrift.cli.profiles import Json
@@ -20,7 +20,7 @@ from lingdrift.formats.tools.writing import format_of, json_line, write_table
 def score(
     profile: ProfileArgument,
     files: FilesArgument,
-    predictions: Predictions,
+    predictions: PredictionFlags,
     reading: ReadFlags,
     hardware: OfflineHardware,
     summary: Annotated[Path | None, option("summary", "Write all the rows as one window to this JSON file.")] = None,
@@ -63,7 +63,7 @@ def report(
     profile: ProfileArgument,
     files: FilesArgument,
     out: Annotated[Path, option("out", "The HTML file to write.")],
-    predictions: Predictions,
+    predictions: PredictionFlags,
     reading: ReadFlags,
     hardware: OfflineHardware,
     keep_text: Annotated[bool, option("keep_text", "Show example texts in the report.")] = False,
@@ -86,7 +86,7 @@ def report(
 def backtest(
     profile: ProfileArgument,
     files: FilesArgument,
-    predictions: Predictions,
+    predictions: PredictionFlags,
     reading: ReadFlags,
     hardware: OfflineHardware,
     json: Json = False,

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from lingdrift.cli.options import ReadFlags
 
 
-class Predictions(BaseModel):
+class PredictionFlags(BaseModel):
     model: str | None = Field(None, description="A single-label Hugging Face model, by name or folder, to predict.")
     map_class: tuple[str, ...] = Field((), description="OTHER=NAME, such as LABEL_1=positive. Repeat for each.")
     positive_class: str | None = Field(None, description="The class to watch, and whose probability one score is.")
@@ -60,11 +60,11 @@ def _pairs(given: Iterable[str]) -> dict[str, str]:
     return dict(pair.split("=") for item in given for pair in (item.split(",") if item.count("=") > 1 else [item]))
 
 
-class Lexicon(BaseModel):
+class LexiconFlags(BaseModel):
     lexicon: Path | None = Field(None, description="A CoNLL-U treebank that says which words are content words.")
 
 
-class Method(Lexicon, Predictions):
+class BuildFlags(LexiconFlags, PredictionFlags):
     task: Literal["single-label", "multi-label", "spans"] = Field(
         "single-label",
         description="What the model answers with: one class, a set of labels, or spans such as entities.",

@@ -8,7 +8,7 @@ import typer
 
 import lingdrift
 from lingdrift.cli.hardware import OfflineHardware
-from lingdrift.cli.method import Lexicon, Method, Predictions
+from lingdrift.cli.method import BuildFlags, LexiconFlags, PredictionFlags
 from lingdrift.cli.options import ProfileArgument, ReadFlags, profile_folder
 from lingdrift.cli.printing import print_summary
 from lingdrift.cli.program import option
@@ -17,7 +17,7 @@ from lingdrift.ingest.settings import DEFAULT_STORE, EngineSettings
 
 _TRAIN = option("train", "The training text, with labels if you have them. Repeat for more files.")
 Train = Annotated[list[Path], _TRAIN]
-Validation = Annotated[
+ValidationOption = Annotated[
     list[Path] | None, option("validation", "Held-out rows with labels and the model's predictions.")
 ]
 Out = Annotated[Path, option("out", "The folder to write. A profile is named after it.")]
@@ -26,11 +26,11 @@ Json = Annotated[bool, option("json", "Print JSON.")]
 
 def build(
     out: Out,
-    method: Method,
+    method: BuildFlags,
     reading: ReadFlags,
     hardware: OfflineHardware,
     train: Annotated[list[Path] | None, _TRAIN] = None,
-    validation: Validation = None,
+    validation: ValidationOption = None,
     labelled: Annotated[
         list[Path] | None,
         option("labelled", "For a model with no training set: a few hundred rows with labels and its answers."),
@@ -60,8 +60,8 @@ def merge(
     out: Out,
     reading: ReadFlags,
     hardware: OfflineHardware,
-    method: Lexicon,
-    validation: Validation = None,
+    method: LexiconFlags,
+    validation: ValidationOption = None,
 ) -> None:
     """Join shards into the profile that one build would give."""
     options = lingdrift.BuildOptions(lexicon=method.lexicon, reading=reading.options())
@@ -71,10 +71,10 @@ def merge(
 
 def calibrate(
     profile: ProfileArgument,
-    predictions: Predictions,
+    predictions: PredictionFlags,
     reading: ReadFlags,
     hardware: OfflineHardware,
-    validation: Validation = None,
+    validation: ValidationOption = None,
     out: Annotated[Path | None, option("out", "The folder to write. With --from-store, the same by default.")] = None,
     domain: Annotated[
         list[Path] | None, option("domain", "A labelled set from another domain, to fit the band.")
@@ -88,7 +88,7 @@ def calibrate(
     if from_store:
         from lingdrift.labels.refit import calibrate_from_store
 
-        if validation or domain or train or predictions != Predictions():
+        if validation or domain or train or predictions != PredictionFlags():
             raise InputError("--from-store takes only --store and --out. Calibrate on files in a run of its own.")
         refitted = calibrate_from_store(path, store, out=out or path)
     elif validation and out:

@@ -47,7 +47,7 @@ class Remote(BaseModel):
             yield connection, f"/profiles/{quote(profile, safe='')}/{route}?{parameters}"
 
 
-class Versions(BaseModel):
+class VersionFlags(BaseModel):
     baseline: str | None = Field(
         None, description="The `model_version` in use. Default: of the two commonest, the older."
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import lingdrift
 from lingdrift.cli.hardware import OfflineHardware
-from lingdrift.cli.method import Predictions
+from lingdrift.cli.method import PredictionFlags
 from lingdrift.cli.options import ReadFlags, profile_folder
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def run_of(
     profile: Path,
     files: list[Path],
-    predictions: Predictions,
+    predictions: PredictionFlags,
     reading: ReadFlags,
     hardware: OfflineHardware,
     wanted: Collection[str] = (),

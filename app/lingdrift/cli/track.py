@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 import lingdrift
 from lingdrift.cli.check import Alarms
 from lingdrift.cli.hardware import OfflineHardware
-from lingdrift.cli.method import Predictions
+from lingdrift.cli.method import PredictionFlags
 from lingdrift.cli.options import ProfileArgument, ReadFlags, profile_folder
 from lingdrift.cli.printing import check_writable
 from lingdrift.cli.program import option
@@ -43,7 +43,7 @@ def track(
     profile: ProfileArgument,
     alarms: Alarms,
     keeping: Keeping,
-    predictions: Predictions,
+    predictions: PredictionFlags,
     reading: ReadFlags,
     hardware: OfflineHardware,
     files: Annotated[list[str] | None, typer.Argument(help="Files, folders, or URLs such as s3://logs/day.")] = None,

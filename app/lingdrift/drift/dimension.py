@@ -9,7 +9,7 @@ from lingdrift.stats.tally import Table
 
 
 @dataclass(frozen=True)
-class Terms:
+class ScoreTerms:
     """A score is the mean of its terms, each of which belongs to a span of the text."""
 
     values: Floats
@@ -30,4 +30,4 @@ class Dimension(Protocol):
     @staticmethod
     def observe(annotations: Sequence[Annotation], keep_case: bool) -> Table: ...
 
-    def terms(self, annotation: Annotation) -> Terms: ...
+    def terms(self, annotation: Annotation) -> ScoreTerms: ...

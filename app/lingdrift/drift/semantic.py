@@ -11,8 +11,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from lingdrift.annotate.annotation import Annotation, Floats, Focus, Ints
-from lingdrift.drift.dimension import Terms
+from lingdrift.annotate.annotation import Annotation, Floats, Ints, TokenFocus
+from lingdrift.drift.dimension import ScoreTerms
 from lingdrift.stats.tally import Table
 
 
@@ -35,8 +35,8 @@ class Semantic:
         vectors = np.concatenate([a.encoding.vectors for a in annotations if a.encoding.vectors is not None])
         return Table(ids, np.insert(vectors, 0, 1, axis=1))
 
-    def focus(self, vocabulary_size: int) -> Focus:
-        return Focus(self.rows(np.arange(vocabulary_size)), self._means)
+    def focus(self, vocabulary_size: int) -> TokenFocus:
+        return TokenFocus(self.rows(np.arange(vocabulary_size)), self._means)
 
     def rows(self, ids: Ints) -> Ints:
         return self._rows.take(ids, mode="clip")
@@ -52,9 +52,9 @@ class Semantic:
         cosines = np.einsum("ij,ij->i", encoding.vectors[known], self._means[rows[known]], dtype=np.float32)
         return encoding.positions[known], 1 - cosines.astype(np.float64)
 
-    def terms(self, annotation: Annotation) -> Terms:
+    def terms(self, annotation: Annotation) -> ScoreTerms:
         positions, distances = self.distances(annotation)
-        return Terms(distances, annotation.tokens.spans[positions])
+        return ScoreTerms(distances, annotation.tokens.spans[positions])
 
     @cached_property
     def usual_distance(self) -> Floats:

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from lingdrift.annotate.annotation import MAX_ITEMS, TAGS, Annotation, Ints, Words
-from lingdrift.drift.dimension import Terms
+from lingdrift.drift.dimension import ScoreTerms
 from lingdrift.stats.tally import Table
 
 ORDER = 5
@@ -44,10 +44,10 @@ class Structural:
     def observe(annotations: Sequence[Annotation], keep_case: bool) -> Table:
         return Table.ones([code for a in annotations for code in (five_grams(a.words)[0] @ _PLACES).tolist()])
 
-    def terms(self, annotation: Annotation) -> Terms:
+    def terms(self, annotation: Annotation) -> ScoreTerms:
         words = annotation.words
         if words.untagged or np.count_nonzero(words.tags != _SPACE) < 2:
-            return Terms(np.zeros(0), words.spans[:0])
+            return ScoreTerms(np.zeros(0), words.spans[:0])
         grams, owners = five_grams(words)
         codes = grams @ _PLACES
         nearest = np.searchsorted(self._codes, codes)
@@ -55,6 +55,6 @@ class Structural:
         surprisal = -np.log((counts + 1) / (self._contexts[codes // len(TAGS)] + len(TAGS)))
         first = owners[np.maximum(0, np.arange(len(owners)) - (ORDER - 1))] + (grams[:, 0] == SEP)
         first[: ORDER - 1] = 0
-        return Terms(
+        return ScoreTerms(
             surprisal, np.column_stack([words.spans[np.minimum(first, owners), 0], words.spans[owners, 1]]), grams
         )

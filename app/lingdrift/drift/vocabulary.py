@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from lingdrift.annotate.annotation import Annotation
-from lingdrift.drift.dimension import Terms
+from lingdrift.drift.dimension import ScoreTerms
 from lingdrift.stats.tally import Table
 
 
@@ -35,6 +35,6 @@ class Vocabulary:
     def count(self, word: str) -> float:
         return self._counts.get(word if self._keep_case else word.lower(), 0)
 
-    def terms(self, annotation: Annotation) -> Terms:
+    def terms(self, annotation: Annotation) -> ScoreTerms:
         counts = [self._counts.get(word, self._rarest) for word in content_words(annotation, self._keep_case)]
-        return Terms(math.log(self._total) - np.log(counts), annotation.words.spans[annotation.words.content])
+        return ScoreTerms(math.log(self._total) - np.log(counts), annotation.words.spans[annotation.words.content])

@@ -10,7 +10,7 @@ from pydantic import BaseModel, field_serializer, field_validator
 from lingdrift.annotate.annotation import Floats
 from lingdrift.errors import ProfileError
 from lingdrift.estimate.estimator import Assessment, Estimator
-from lingdrift.estimate.estimators import ESTIMATORS, Entry
+from lingdrift.estimate.estimators import ESTIMATORS, EstimatorEntry
 from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.estimate.linguistic import shrinkage
 from lingdrift.examples.result import ItemBelief
@@ -86,9 +86,9 @@ class Calibration(BaseModel):
         return fitted
 
     @cached_property
-    def _entries(self) -> dict[str, Entry]:
+    def _entries(self) -> dict[str, EstimatorEntry]:
         """The task's own comes last, and so is preferred."""
-        own = {name: Entry(type(each), live=True, tier=name) for name, each in self.estimators.items()}
+        own = {name: EstimatorEntry(type(each), live=True, tier=name) for name, each in self.estimators.items()}
         shared = {name: entry for name, entry in ESTIMATORS.items() if own.pop(name, None)}
         return shared | own
 

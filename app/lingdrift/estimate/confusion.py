@@ -12,7 +12,7 @@ from lingdrift.estimate.statistics import OTHER
 from lingdrift.examples.targets import NOTHING
 from lingdrift.stats.sums import Confusion, Counts
 
-Cells = dict[tuple[str, str], float]  # by predicted and true class
+ConfusionCells = dict[tuple[str, str], float]  # by predicted and true class
 
 EXPECTED = Confusion("expected")
 CLAIMED = Counts("claimed")  # by class: the judges' own belief, which a broken model cannot sway

@@ -14,24 +14,24 @@ from lingdrift.estimate.from_text import FromText
 from lingdrift.estimate.linguistic import DriftRegression, Linguistic
 
 
-class Entry(NamedTuple):
+class EstimatorEntry(NamedTuple):
     kind: type[Estimator]
     live: bool = False
     tier: str | None = None  # what a result calls it, if it may give the headline; later entries are preferred
     fit: Callable[[Labelled], Estimator | None] | None = None  # in place of the kind's own
 
 
-def _regression(*inputs: str) -> Entry:
-    return Entry(DriftRegression, fit=partial(DriftRegression.fit, inputs=inputs))
+def _regression(*inputs: str) -> EstimatorEntry:
+    return EstimatorEntry(DriftRegression, fit=partial(DriftRegression.fit, inputs=inputs))
 
 
 ESTIMATORS = {
-    "linguistic": Entry(Linguistic, live=True),
-    "from_text": Entry(FromText, tier="linguistic"),
-    "cbpe": Entry(Cbpe, live=True, tier="cbpe"),
-    "second_opinion": Entry(SecondOpinion, live=True, tier="second_opinion"),
-    "atc": Entry(Atc),
-    "doc": Entry(Doc),
+    "linguistic": EstimatorEntry(Linguistic, live=True),
+    "from_text": EstimatorEntry(FromText, tier="linguistic"),
+    "cbpe": EstimatorEntry(Cbpe, live=True, tier="cbpe"),
+    "second_opinion": EstimatorEntry(SecondOpinion, live=True, tier="second_opinion"),
+    "atc": EstimatorEntry(Atc),
+    "doc": EstimatorEntry(Doc),
     **{name: _regression(name) for name in (*DIMENSIONS, *MODEL_AGNOSTIC, FINE_TUNED)},
     "baselines_combined": _regression(*MODEL_AGNOSTIC),
 }

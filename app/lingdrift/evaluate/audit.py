@@ -11,8 +11,8 @@ from lingdrift.errors import InputError
 from lingdrift.examples.result import Interval
 from lingdrift.examples.targets import Grade, grade
 from lingdrift.examples.task import Metric
-from lingdrift.labels.audit.llm import ATTEMPTS, Llm, Reply
-from lingdrift.labels.audit.prompt import Prompt, Text
+from lingdrift.labels.audit.llm import ATTEMPTS, Llm, LlmReply
+from lingdrift.labels.audit.prompt import AuditText, Prompt
 from lingdrift.labels.audit.reading import LLM_ERROR, Agreement, audited
 from lingdrift.labels.corrected import FEWEST_LABELS, moments
 from lingdrift.profile.profile import Profile
@@ -48,7 +48,7 @@ def audit(
     if len(predicted) < FEWEST_LABELS:
         raise InputError(f"An audit takes {FEWEST_LABELS} rows with a prediction, and the file has {len(predicted)}.")
     sample = dict(enumerate(random.Random(0).sample(predicted, min(count, len(predicted)))))
-    replies = list(_replies(llm, prompt, {str(n): Text(e.text, e.text_pair) for n, e in sample.items()}, sleep))
+    replies = list(_replies(llm, prompt, {str(n): AuditText(e.text, e.text_pair) for n, e in sample.items()}, sleep))
     answered = [(sample[int(key)], reply.label) for key, reply in replies if reply.label is not None]
     calls = Counter[str](reply.outcome for _, reply in replies)
     grades = [graded for each, label in answered if (graded := grade(each.prediction, label, None))]
@@ -90,8 +90,8 @@ def _mean(grades: Sequence[Grade | None]) -> float:
 
 
 def _replies(
-    llm: Llm, prompt: Prompt, texts: Mapping[str, Text], sleep: Callable[[float], None]
-) -> Iterator[tuple[str, Reply]]:
+    llm: Llm, prompt: Prompt, texts: Mapping[str, AuditText], sleep: Callable[[float], None]
+) -> Iterator[tuple[str, LlmReply]]:
     left, failures, pauses = dict(texts), Counter[str](), 0
     while any(failures[key] < ATTEMPTS for key in left):
         for key, reply in llm.label(prompt, left, failures):

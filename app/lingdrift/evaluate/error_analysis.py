@@ -6,14 +6,14 @@ from itertools import pairwise
 import numpy as np
 
 from lingdrift.annotate.annotation import Bools, Floats
-from lingdrift.evaluate.findings import Slice
+from lingdrift.evaluate.findings import ErrorGroup
 from lingdrift.evaluate.trial import HEADLINE, Trial
 from lingdrift.examples.targets import Target, classes_in
 
 _PERCENTILES = (0, 25, 50, 75, 95, 100)
 
 
-def error_analysis(trials: Sequence[Trial], lengths: Floats) -> dict[str, list[Slice]]:
+def error_analysis(trials: Sequence[Trial], lengths: Floats) -> dict[str, list[ErrorGroup]]:
     reader = trials[0].reader
     correct = np.concatenate([trial.rows.correct for trial in trials])
     p = np.concatenate([trial.p[HEADLINE] for trial in trials])
@@ -35,9 +35,9 @@ def error_analysis(trials: Sequence[Trial], lengths: Floats) -> dict[str, list[S
             for index, (a, b) in enumerate(pairwise(_PERCENTILES))
         } | {"undefined": np.isnan(scores)}
 
-    def sliced(name: str, rows: Bools) -> Slice:
+    def sliced(name: str, rows: Bools) -> ErrorGroup:
         accuracy, mean_p = (np.average(each[rows], weights=weights[rows]) for each in (correct, p))
-        return Slice(name=name, examples=rows.sum(), accuracy=accuracy, mean_p_correct=mean_p)
+        return ErrorGroup(name=name, examples=rows.sum(), accuracy=accuracy, mean_p_correct=mean_p)
 
     return {
         title: [sliced(name, rows) for name, rows in masks.items() if weights[rows].any()]

@@ -7,7 +7,7 @@ from lingdrift.examples.task import Metric
 from lingdrift.stats.ranking import Bin
 
 
-class Difference(BaseModel):
+class GapToHeadline(BaseModel):
     """This estimator less the headline, with a 95% paired bootstrap interval."""
 
     value: float
@@ -20,10 +20,10 @@ class Performance(BaseModel):
     mean_error: float
     percent_of_no_drop: float | None
     percent_interval: tuple[float, float] | None
-    rmse_difference: Difference | None
+    rmse_difference: GapToHeadline | None
     auc_in_domain: float | None = Field(description="On validation, out of fold.")
     auc_out_of_domain: float | None = Field(description="Over all the files' examples together.")
-    auc_difference: Difference | None
+    auc_difference: GapToHeadline | None
     calibration_error: float
     precision: float | None = Field(description="Of flagging the likeliest errors, as many as are expected.")
     recall: float | None
@@ -54,7 +54,7 @@ class Domain(BaseModel):
     observed_macro_f1: Interval | None = None
 
 
-class Slice(BaseModel):
+class ErrorGroup(BaseModel):
     name: str
     examples: int
     accuracy: float
@@ -72,7 +72,7 @@ class Backtest(BaseModel):
     mean_half_width: float
     domains: list[Domain]
     estimators: dict[str, Performance]
-    error_analysis: dict[str, list[Slice]]
+    error_analysis: dict[str, list[ErrorGroup]]
 
     def __repr__(self) -> str:
         return f"<Backtest of {self.profile!r} on {len(self.domains)} domains: the band holds in {self.coverage:.0%}>"

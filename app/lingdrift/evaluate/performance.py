@@ -6,7 +6,7 @@ import numpy as np
 
 from lingdrift.annotate.annotation import Bools, Floats, Ints
 from lingdrift.estimate.evidence import Labelled
-from lingdrift.evaluate.findings import Difference, Performance
+from lingdrift.evaluate.findings import GapToHeadline, Performance
 from lingdrift.evaluate.trial import HEADLINE, Trial
 from lingdrift.stats import ranking
 from lingdrift.stats.resampling import percentile_interval, rmse
@@ -79,8 +79,8 @@ def _likeliest_errors(p: Floats) -> Bools:
     return flagged
 
 
-def _difference(draws: Floats) -> Difference | None:
+def _difference(draws: Floats) -> GapToHeadline | None:
     interval = percentile_interval(draws[1:][~np.isnan(draws[1:])].tolist())
     if interval is None or np.isnan(draws[0]):
         return None
-    return Difference(value=draws[0], interval=interval, real=not interval[0] - 1e-9 <= 0 <= interval[1] + 1e-9)
+    return GapToHeadline(value=draws[0], interval=interval, real=not interval[0] - 1e-9 <= 0 <= interval[1] + 1e-9)

@@ -105,7 +105,7 @@ TrueTarget = Annotated[Target, BeforeValidator(lambda v: read_target(v)), _schem
 Prediction = Annotated[
     Target | None, BeforeValidator(lambda v: read_target(v, values.prediction)), _schema(*_TARGET, "null")
 ]
-Verdict = Annotated[float, BeforeValidator(values.verdict), _schema("boolean", "number", minimum=0, maximum=1)]
+Correct = Annotated[float, BeforeValidator(values.verdict), _schema("boolean", "number", minimum=0, maximum=1)]
 Fraction = Annotated[float, BeforeValidator(values.fraction), _schema("number", minimum=0, maximum=1)]
 Confidence = Annotated[float, BeforeValidator(answers.confidence), _schema("number", minimum=0, maximum=1)]
 Probabilities = Annotated[dict[str, float], BeforeValidator(_probabilities), _schema("object", "array")]
@@ -134,7 +134,7 @@ class Example(BaseModel):
     score: Fraction | None = Field(None, description="A two-class model's one score: P(positive class).")
     embedding: Embedding | None = Field(None, description="The monitored model's own pooled vector.")
     label: TrueTarget | None = Field(None, description="The true answer. It never influences an estimate.")
-    correct: Verdict | None = Field(None, description="In place of `label`: a quality from 0 to 1.")
+    correct: Correct | None = Field(None, description="In place of `label`: a quality from 0 to 1.")
     profile: Name | None = Field(None, description="Optional while only one profile is served.")
     segment: Annotated[str, BeforeValidator(_segment)] | None = Field(
         None, description="A part of the traffic, such as a channel or a country."
@@ -261,7 +261,7 @@ class Label(BaseModel):
 
     id: Id
     label: TrueTarget | None = None
-    correct: Verdict | None = None
+    correct: Correct | None = None
     random: bool | None = Field(
         None,
         description="`true` if the example was drawn at random; `false` if it surely was not, as with a complaint.",

@@ -12,7 +12,7 @@ from lingdrift.examples import answers, values
 from lingdrift.examples.task import TaskKind
 from lingdrift.formats.cells import Fields, number, require_narrow, unpacked
 from lingdrift.formats.outputs import replies
-from lingdrift.formats.outputs.decode import OUTPUT_FIELDS, Kind, Output, decode, is_output_key, merged
+from lingdrift.formats.outputs.decode import OUTPUT_FIELDS, NumberKind, Output, decode, is_output_key, merged
 from lingdrift.formats.outputs.multilabel import Notation, tick
 from lingdrift.formats.outputs.numbers import IndependentMeaning, Meaning
 from lingdrift.formats.outputs.replies import Reply, reply_in, written
@@ -25,7 +25,7 @@ from lingdrift.formats.tables.set_columns import LabelSetColumns, SpanColumns
 
 
 @dataclass(frozen=True)
-class Reader:
+class AnswerReader:
     """An answer is one class."""
 
     columns: ClassVar[type[Columns]] = Columns
@@ -96,7 +96,7 @@ class Reader:
     def structured(self) -> Structured:
         return Structured((*self.classes, *self.aliases), self.answer_key)
 
-    def _output(self, value: Any, kind: Kind | None) -> Output:
+    def _output(self, value: Any, kind: NumberKind | None) -> Output:
         if isinstance(value, Output):
             return value
         if reply := reply_in(value):
@@ -117,7 +117,7 @@ class Reader:
     def _under_any_key(self, content: Any) -> tuple[str, list[Any]]:
         return self.structured.under_any_key(content, may_be_empty=self.of_sets)
 
-    def _decoded(self, value: Any, kind: Kind | None) -> Output:
+    def _decoded(self, value: Any, kind: NumberKind | None) -> Output:
         return decode(value, kind)
 
     def _prediction(self, value: Any) -> Output:
@@ -142,7 +142,7 @@ class Reader:
 
 
 @dataclass(frozen=True)
-class LabelSetReader(Reader):
+class LabelSetReader(AnswerReader):
     columns = LabelSetColumns
     meaning = IndependentMeaning
     nothing = ()
@@ -156,7 +156,7 @@ class LabelSetReader(Reader):
         with _naming("label"):
             return {**fields, "label": self._notations["label"].labels(fields.get("label"), values.class_name)}
 
-    def _decoded(self, value: Any, kind: Kind | None) -> Output:
+    def _decoded(self, value: Any, kind: NumberKind | None) -> Output:
         return self._notations["prediction"].output(value, kind)
 
     def _prediction(self, value: Any) -> Output:
@@ -184,7 +184,7 @@ class LabelSetReader(Reader):
 
 
 @dataclass(frozen=True)
-class SpanReader(Reader):
+class SpanReader(AnswerReader):
     columns = SpanColumns
     nothing = ()
     of_sets = of_tokens = True
@@ -226,7 +226,11 @@ class SpanReader(Reader):
         return Passage(text if isinstance(text, str) else None, tokens, self.numbered)
 
 
-READERS: dict[TaskKind, type[Reader]] = {"single_label": Reader, "multi_label": LabelSetReader, "spans": SpanReader}
+READERS: dict[TaskKind, type[AnswerReader]] = {
+    "single_label": AnswerReader,
+    "multi_label": LabelSetReader,
+    "spans": SpanReader,
+}
 _ANSWERS = ("label", "prediction")
 _SCALAR, _NESTED = str | int | float | None, Mapping | list | tuple
 

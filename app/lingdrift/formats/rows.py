@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, get_args
 from lingdrift.errors import InputError
 from lingdrift.examples.task import TaskKind
 from lingdrift.examples.values import DateOrder
-from lingdrift.formats.outputs.decode import Kind
+from lingdrift.formats.outputs.decode import NumberKind
 from lingdrift.formats.prompts import pieces
-from lingdrift.formats.readers import READERS, Reader
+from lingdrift.formats.readers import READERS, AnswerReader
 from lingdrift.formats.tables.columns import FIELDS, recognised
 
 HEADER_WITHIN = 30  # rows
@@ -28,7 +28,7 @@ class ReadOptions:
     sheet: str | None = field(default=None, metadata={"help": "Of a workbook that has several tables."})
     date_order: DateOrder | None = field(default=None, metadata={"help": "dmy or mdy, for dates such as 01/02/2026."})
     skip_bad_rows: bool = field(default=False, metadata={"help": "Name bad rows and go on without them."})
-    numbers: Kind | None = field(
+    numbers: NumberKind | None = field(
         default=None, metadata={"help": "What the model's numbers are: probabilities, logits, score or confidence."}
     )
     unlabelled: str | None = field(default=None, metadata={"help": "The label of rows that have none, such as -1."})
@@ -44,14 +44,14 @@ class ReadOptions:
     metadata: Sequence[str] = field(default=(), metadata={"flag": False})  # the columns that slices are sought among
 
     @property
-    def reader(self) -> type[Reader]:
+    def reader(self) -> type[AnswerReader]:
         return READERS[self.kind]
 
     def __post_init__(self) -> None:
         if unknown := set(self.columns) - set(FIELDS):
             raise InputError(f"An example has no field {min(unknown)!r}. Its fields: {', '.join(FIELDS)}.")
-        if self.numbers not in (None, *get_args(Kind)):
-            raise InputError(f"`numbers` is one of {', '.join(get_args(Kind))}, not {self.numbers!r}.")
+        if self.numbers not in (None, *get_args(NumberKind)):
+            raise InputError(f"`numbers` is one of {', '.join(get_args(NumberKind))}, not {self.numbers!r}.")
         if self.kind not in get_args(TaskKind):
             raise InputError(f"`kind` is one of {', '.join(get_args(TaskKind))}, not {self.kind!r}.")
         if self.class_names is not None:

@@ -30,7 +30,7 @@ from lingdrift.formats.outputs.numbers import Meaning
 from lingdrift.formats.rows import ReadOptions, Row
 from lingdrift.formats.spellings import spellings_in
 from lingdrift.formats.tables.notices import Notices, describe_columns
-from lingdrift.formats.tables.table import Table
+from lingdrift.formats.tables.table import InputTable
 from lingdrift.formats.tools.exports import agreed
 from lingdrift.formats.wire import sagemaker
 
@@ -89,7 +89,7 @@ class Source:
         classes = task.classes or [values.class_name(name) for name in options.class_names or ()]
         key, template = options.answer_key or task.answer_key, options.template or task.template
         reader = options.reader(classes, tuple(task.class_map), key, template)
-        self._tables = [Table(part, options, unread, reader) for part in parts]
+        self._tables = [InputTable(part, options, unread, reader) for part in parts]
 
     def _read_as(self, kind: TaskKind, task: Task) -> "Source":
         other = copy.copy(self)
@@ -165,7 +165,7 @@ class Source:
                     return f"{table.name}, {row.place}: {problem}."
         return None
 
-    def _problem(self, table: Table, row: Row) -> str | None:
+    def _problem(self, table: InputTable, row: Row) -> str | None:
         try:
             self._examples(table, row)
         except ValueError as error:
@@ -207,9 +207,9 @@ class Source:
     def _truths(self, row: Row) -> list[Fields]:
         return sagemaker.ground_truth(row.cells, self.options.kind) if "groundTruthData" in row.cells else []
 
-    def _rows(self) -> Iterator[tuple[Table, Row]]:
+    def _rows(self) -> Iterator[tuple[InputTable, Row]]:
         """Of the rows in which annotators answer one task, one that has the answer of most."""
-        held: dict[Hashable, dict[Hashable, tuple[Table, Row]]] = {}
+        held: dict[Hashable, dict[Hashable, tuple[InputTable, Row]]] = {}
         for table in self._tables:
             for row in table:
                 if row.vote:
@@ -225,7 +225,7 @@ class Source:
             except InputError as error:
                 yield rows[0][0], rows[0][1]._replace(problem=error)
 
-    def _read(self, convert: Callable[[Table, Row], list[T]]) -> Iterator[T]:
+    def _read(self, convert: Callable[[InputTable, Row], list[T]]) -> Iterator[T]:
         for table, row in self._rows():
             try:
                 if row.problem:
@@ -258,7 +258,7 @@ class Source:
             log.warning("Skipped %s", message)
         self._reported.add(message)
 
-    def _answers(self, table: Table, row: Row, quick: bool = True) -> list[tuple[Output, Fields]]:
+    def _answers(self, table: InputTable, row: Row, quick: bool = True) -> list[tuple[Output, Fields]]:
         """The model's output and the other fields, for each example in a row."""
         if self._truths(row) or (self._companions and _is_companion(row)):
             return []
@@ -280,7 +280,7 @@ class Source:
         plain = quick and not self.options.numbers and all(map(table.reader.is_plain, found))
         return [(_NOTHING, fields) if plain else table.reader.output_in(fields) for fields in found]
 
-    def _examples(self, table: Table, row: Row) -> list[Example]:
+    def _examples(self, table: InputTable, row: Row) -> list[Example]:
         examples = []
         for output, fields in self._answers(table, row):
             if fields.get("timestamp") is not None:
@@ -290,7 +290,7 @@ class Source:
             examples.append(as_example(self._labelled(fields)))
         return examples
 
-    def _numbers(self, output: Output, table: Table) -> Fields:
+    def _numbers(self, output: Output, table: InputTable) -> Fields:
         """The data is read one more time only for an output that leaves room for doubt."""
         sure = output.lone is None and (output.by_class is None or output.kind in ("probabilities", "logits"))
         alone = self.options.reader.meaning([output], self.options.numbers)
@@ -317,7 +317,7 @@ class Source:
         named = list(label) if isinstance(label, list | tuple) else [values.class_name(label)]
         return fields | {"label": None} if named == [values.class_name(mark)] else fields
 
-    def _labels(self, table: Table, row: Row) -> list[Label]:
+    def _labels(self, table: InputTable, row: Row) -> list[Label]:
         if truths := self._truths(row):
             return [Label.model_validate(table.reader.labelled(each)) for each in truths]
         fields = self._labelled(table.reader.labelled(table.fields(row)))

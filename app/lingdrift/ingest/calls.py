@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from lingdrift.errors import InputError
 from lingdrift.examples.example import Example, as_example
-from lingdrift.formats.outputs.decode import Kind
+from lingdrift.formats.outputs.decode import NumberKind
 from lingdrift.formats.outputs.numbers import Advice
 from lingdrift.formats.wire import payloads
 from lingdrift.formats.wire.incoming import reader_of, require_fit
@@ -24,7 +24,7 @@ class Half(NamedTuple):
     profile: str
     segment: str | None
     model_version: str | None = None
-    numbers: Kind | None = None
+    numbers: NumberKind | None = None
     output_path: str | None = None
 
 

@@ -11,7 +11,7 @@ from lingdrift.errors import StoreError
 from lingdrift.formats.wire.payloads import instance_ids
 from lingdrift.ingest.pairing import unpacked
 from lingdrift.labels import review
-from lingdrift.monitor.alarms.incidents import Incidents
+from lingdrift.monitor.alarms.incidents import IncidentLog
 from lingdrift.monitor.policy import Policy
 from lingdrift.monitor.state import migration
 from lingdrift.monitor.state.focus import is_focus
@@ -25,7 +25,7 @@ from lingdrift.store.rows import erased_mark
 _ATTEMPTS = 20
 
 
-class Forgotten(NamedTuple):
+class Erased(NamedTuple):
     examples: int
     queued: int
     remaining: list[str]  # what the store's operator must still do
@@ -34,14 +34,14 @@ class Forgotten(NamedTuple):
 def forget(
     store: Store, ids: Collection[str], subjects: Collection[str], profiles: Collection[str] | None, now: float,
     policy_of: Callable[[str], Policy] = lambda name: Policy(),
-) -> Forgotten:  # fmt: skip
+) -> Erased:  # fmt: skip
     """In the order in which examples travel, so that none slips past. Without `profiles`, in every monitor."""
     eraser = _Eraser(store, set(ids), set(subjects), profiles, now)
     queued = eraser.calls() + store.queue.erase(eraser.in_queue)
     for name in store.monitors() if profiles is None else profiles:
         eraser.monitor(name, policy_of(name))
     migration.erase(store, list(ids))
-    return Forgotten(eraser.examples, queued, store.rewrite())
+    return Erased(eraser.examples, queued, store.rewrite())
 
 
 class _Eraser:
@@ -101,7 +101,7 @@ class _Eraser:
     def _erase(self, name: str, ids: list[str]) -> None:
         for start in range(0, len(ids), STEP):
             state = self._store.monitor(name)
-            Incidents(state).erase([record.time for record in Records(state).find(ids[start : start + STEP])])
+            IncidentLog(state).erase([record.time for record in Records(state).find(ids[start : start + STEP])])
             self.examples += state.erase(ids[start : start + STEP], self._now)
 
 

@@ -21,8 +21,8 @@ from lingdrift.profile.profile import Profile
 from lingdrift.stats.sums import Terms, add
 from lingdrift.window.sampling import REMAINDERS
 
-Slot = tuple[str, float]  # a segment, and the start of the narrowest bucket of time
-_Due = tuple[Slot, Decided, float]  # the last is 1, less the weight with which the example was queued
+TallySlot = tuple[str, float]  # a segment, and the start of the narrowest bucket of time
+_Due = tuple[TallySlot, Decided, float]  # the last is 1, less the weight with which the example was queued
 
 
 class Tallies:
@@ -48,11 +48,11 @@ class Tallies:
                 monitor_of(profile).tally(remainders)
 
 
-def _remainders(profile: Profile, due: Sequence[_Due]) -> dict[Slot, Terms]:
-    counts: dict[tuple[Slot, Target | None], float] = defaultdict(float)
+def _remainders(profile: Profile, due: Sequence[_Due]) -> dict[TallySlot, Terms]:
+    counts: dict[tuple[TallySlot, Target | None], float] = defaultdict(float)
     for slot, answer, times in due:
         counts[slot, answer.prediction] += times
-    sums: dict[Slot, Terms] = defaultdict(dict)
+    sums: dict[TallySlot, Terms] = defaultdict(dict)
     for (slot, prediction), times in counts.items():
         classes = () if prediction is None else counted_as(prediction, profile.manifest.classes)
         add(sums[slot], EXAMPLES.of() | PREDICTED.of(classes), times)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from lingdrift.examples.result import Interval
 from lingdrift.examples.targets import class_of, items_in
 from lingdrift.labels.corrected import moments
-from lingdrift.labels.review import Answer
+from lingdrift.labels.review import ReviewAnswer
 from lingdrift.stats.intervals import wilson
 
 
@@ -21,11 +21,11 @@ class ReviewedClass(BaseModel):
 class _Case(NamedTuple):
     """One item of an answer."""
 
-    answer: Answer
+    answer: ReviewAnswer
     right: float
 
 
-def by_class(answers: Sequence[Answer]) -> dict[str, ReviewedClass]:
+def by_class(answers: Sequence[ReviewAnswer]) -> dict[str, ReviewedClass]:
     """Recall needs true classes, so it is unknown if any error came as `correct` alone."""
     predicted, true = defaultdict[str, list[_Case]](list), defaultdict[str, list[_Case]](list)
     complete = True

@@ -46,19 +46,19 @@ def moments(outcomes: Sequence[float], p: Sequence[float], weights: Sequence[flo
     return Joint(*(scale * sum(column) for column in zip(*rows, strict=True)))
 
 
-class Fit(NamedTuple):
+class Correction(NamedTuple):
     value: float
     residual: float  # the variance of one outcome, less what `p_correct` explains
     unseen: float  # the share of the window that has no label
 
 
-def fit(labels: RandomLabels) -> Fit:
+def fit(labels: RandomLabels) -> Correction:
     count = labels.moments.n
     y, p, yy, pp, yp = (total / count for total in labels.moments[1:])
     covariance, variance = yp - y * p, pp - p * p
     weight = clip(covariance / variance) if variance > 1e-9 else 0.0
     residual = max(0.0, yy - y * y - 2 * weight * covariance + weight**2 * variance)
-    return Fit(clip(y + weight * (labels.window_p - p)), residual, max(0.0, 1 - count / labels.window_size))
+    return Correction(clip(y + weight * (labels.window_p - p)), residual, max(0.0, 1 - count / labels.window_size))
 
 
 def corrected(labels: RandomLabels) -> Interval | None:

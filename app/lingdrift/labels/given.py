@@ -13,7 +13,7 @@ from lingdrift.examples.targets import Target, compact, expanded
 from lingdrift.store.records import Record
 from lingdrift.store.rows import keyed_line
 
-Source = Literal["person", "model", "example"]  # the last came with its example, and yields to a person's
+Giver = Literal["person", "model", "example"]  # the last came with its example, and yields to a person's
 _ANY_VERSION = "\0"  # earlier releases did not say which version a verdict was about
 
 
@@ -23,7 +23,7 @@ class Given(NamedTuple):
     label: Target | None = None
     correct: float | None = None
     labeller: str | None = None
-    by: Source = "person"
+    by: Giver = "person"
     random: bool | None = None  # as its sender said
     version: str | None = None  # that `correct` is about; None for whichever is live
     prediction: Target | None = None  # of that version, if its example had come

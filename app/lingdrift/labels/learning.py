@@ -12,7 +12,7 @@ from lingdrift.estimate.calibration import LabelledPeriod
 from lingdrift.examples.example import ALL
 from lingdrift.labels.truth import label_terms
 from lingdrift.store.records import Record, Records
-from lingdrift.store.vectors import Total
+from lingdrift.store.vectors import VectorTotal
 from lingdrift.window.reader import Reader
 
 PERIODS = "labelled_period"  # the kind of document; its key is the period's, a tab, and its figures
@@ -81,7 +81,7 @@ class Learning:
     def _summarised(self, records: Sequence[Record]) -> LabelledPeriod | None:
         if len(records) < FEWEST_IN_A_PERIOD:
             return None
-        reader, total = self._reader_of(records[0].version), Total(len(records))
+        reader, total = self._reader_of(records[0].version), VectorTotal(len(records))
         for record in records:
             total.add(record.vector(label_terms(record, record.truth, reader.classes)))
         if period := reader.period(total.vector().sums(self._records.names)):

@@ -44,7 +44,7 @@ class Member(NamedTuple):
     asked: bool  # else it had been answered before
 
 
-class Extent(NamedTuple):
+class Coverage(NamedTuple):
     """Which of a segment's examples could have been drawn."""
 
     size: int
@@ -72,7 +72,7 @@ class Sample(BaseModel):
     version: str  # of the profile that gave most of that headline
     mean_p: float
     examples: float | None = None  # that its population stands for, where the traffic is sampled
-    extents: dict[str, Extent]
+    extents: dict[str, Coverage]
     members: list[Member]  # by priority
     cutoff: float | None  # the first priority left out
 
@@ -174,13 +174,13 @@ def draw(
     )
 
 
-def _extent(orders: list[int]) -> Extent:
+def _extent(orders: list[int]) -> Coverage:
     newest_first, step = sorted(orders, reverse=True), math.ceil(len(orders) / _MARKS)
     marks = {*newest_first[step - 1 :: step], newest_first[-1]}
-    return Extent(len(orders), step, sorted(marks))
+    return Coverage(len(orders), step, sorted(marks))
 
 
-class Answer(NamedTuple):
+class ReviewAnswer(NamedTuple):
     record: Record
     truth: Truth
     prediction: Target | None
@@ -190,7 +190,7 @@ class Answer(NamedTuple):
     chance: float  # of being scored, drawn and answered
 
 
-def answers(sample: Sample, records: Mapping[int, Record], *, suspicious: bool) -> list[Answer]:
+def answers(sample: Sample, records: Mapping[int, Record], *, suspicious: bool) -> list[ReviewAnswer]:
     """Those that are a random sample of its scope: the longest beginning of its list that is answered well enough.
 
     A few may be skipped. But where unmarked labels also come unasked (`suspicious`), the unmarked answers after a gap
@@ -221,11 +221,13 @@ def answers(sample: Sample, records: Mapping[int, Record], *, suspicious: bool) 
         facts = record.facts
         if (at in counted or not member.asked) and (graded := truth.grade(facts.prediction)):
             chance = sample.chance(member, cutoff) * (len(counted) / reach if member.asked else 1)
-            found.append(Answer(record, truth, facts.prediction, *graded, covariate(facts), chance / facts.weight))
+            found.append(
+                ReviewAnswer(record, truth, facts.prediction, *graded, covariate(facts), chance / facts.weight)
+            )
     return found
 
 
-def model_answers(sample: Sample, records: Mapping[int, Record]) -> tuple[list[Answer], list[Record]]:
+def model_answers(sample: Sample, records: Mapping[int, Record]) -> tuple[list[ReviewAnswer], list[Record]]:
     """A model's, in the longest beginning of the list that it has nearly all seen; and those that it left open."""
     members = [(m, records[m.order], Truth.of(records[m.order])) for m in sample.members if m.order in records]
     members = [each for each in members if each[0].asked or each[2].by_model]
@@ -236,16 +238,16 @@ def model_answers(sample: Sample, records: Mapping[int, Record]) -> tuple[list[A
     for member, record, truth in members[:end]:
         if graded := truth.model_grade((facts := record.facts).prediction):
             chance = sample.chance(member, cutoff) / facts.weight
-            found.append(Answer(record, truth, facts.prediction, *graded, 0.0, chance))
+            found.append(ReviewAnswer(record, truth, facts.prediction, *graded, 0.0, chance))
         else:
             unanswered.append(record)
     return found, unanswered
 
 
-def within(found: Sequence[Answer], segment: str, oldest: int = 0) -> list[Answer]:
+def within(found: Sequence[ReviewAnswer], segment: str, oldest: int = 0) -> list[ReviewAnswer]:
     return [a for a in found if a.record.order >= oldest and segment in (ALL, a.record.segment)]
 
 
-def moments_of(found: Sequence[Answer]) -> Joint:
+def moments_of(found: Sequence[ReviewAnswer]) -> Joint:
     weights, ids = [answer.weight / answer.chance for answer in found], [answer.record.id for answer in found]
     return moments([answer.outcome for answer in found], [answer.p for answer in found], weights, ids)

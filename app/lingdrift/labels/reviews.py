@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from lingdrift.examples.example import ALL
 from lingdrift.labels.audit.reading import Agreement
 from lingdrift.labels.corrected import RandomLabels
-from lingdrift.labels.review import DOCUMENT, Answer, Member, Sample, answers, model_answers, moments_of, within
+from lingdrift.labels.review import DOCUMENT, Member, ReviewAnswer, Sample, answers, model_answers, moments_of, within
 from lingdrift.labels.truth import Truth, drawing
 from lingdrift.store.records import STEP, Record, Records
 from lingdrift.store.rows import Index
 
 
-class Review:
+class HeldReview:
     def __init__(self, sample: Sample, records: dict[int, Record]) -> None:
         self.sample, self.records = sample, records
-        self._by_segment: dict[bool, dict[str, list[Answer]]] = {}
-        self._by_model: tuple[list[Answer], list[Record]] | None = None
+        self._by_segment: dict[bool, dict[str, list[ReviewAnswer]]] = {}
+        self._by_model: tuple[list[ReviewAnswer], list[Record]] | None = None
 
-    def answers(self, segment: str, *, suspicious: bool) -> list[Answer]:
+    def answers(self, segment: str, *, suspicious: bool) -> list[ReviewAnswer]:
         if suspicious not in self._by_segment:
             found = self._by_segment[suspicious] = defaultdict(list)
             for answer in answers(self.sample, self.records, suspicious=suspicious):
@@ -74,17 +74,17 @@ class Review:
 class Reviews:
     def __init__(self, records: Records) -> None:
         self._records = records
-        self._reviews: dict[str, Review] = {}
+        self._reviews: dict[str, HeldReview] = {}
         self.revision = 0  # rises whenever a review or an answer does
 
-    def __iter__(self) -> Iterator[Review]:
+    def __iter__(self) -> Iterator[HeldReview]:
         """Those that are for people, newest first."""
         return (review for review in self._reviews.values() if not review.sample.audit)
 
-    def with_audits(self) -> list[Review]:
+    def with_audits(self) -> list[HeldReview]:
         return list(self._reviews.values())
 
-    def get(self, identifier: str) -> Review | None:
+    def get(self, identifier: str) -> HeldReview | None:
         return next((review for review in self if review.sample.id == identifier), None)
 
     def refresh(self) -> None:
@@ -95,7 +95,7 @@ class Reviews:
         for stored in state.documents(DOCUMENT, list(keys - self._reviews.keys())).values():
             sample = Sample.model_validate_json(stored)
             orders, found = {m.order for m in sample.members}, self._records.find([*{m.id for m in sample.members}])
-            reviews.append(Review(sample, {record.order: record for record in found if record.order in orders}))
+            reviews.append(HeldReview(sample, {record.order: record for record in found if record.order in orders}))
         reviews.sort(
             key=lambda review: (review.sample.drawn, len(review.sample.members), review.sample.id), reverse=True
         )

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from lingdrift.examples.result import Interval
 from lingdrift.labels.combined import combined
 from lingdrift.labels.corrected import FEWEST_LABELS, corrected
-from lingdrift.labels.reviews import Review
+from lingdrift.labels.reviews import HeldReview
 from lingdrift.labels.stopping import Side, labels_wanted, side_of
 from lingdrift.store.interface import MonitorState
 
@@ -36,7 +36,7 @@ class ReviewSummary(BaseModel):
     closed: bool = Field(False, description="Its examples are gone, and only this summary is kept.")
 
 
-def summary(review: Review, threshold: float | None, *, suspicious: bool) -> ReviewSummary:
+def summary(review: HeldReview, threshold: float | None, *, suspicious: bool) -> ReviewSummary:
     """`threshold` serves a sample from an earlier release, which has none of its own."""
     sample, labels = review.sample, review.labels(suspicious=suspicious)
     threshold = threshold if sample.threshold is None else sample.threshold
@@ -60,7 +60,7 @@ def summary(review: Review, threshold: float | None, *, suspicious: bool) -> Rev
     )
 
 
-def close(state: MonitorState, review: Review, window: str, *, suspicious: bool) -> None:
+def close(state: MonitorState, review: HeldReview, window: str, *, suspicious: bool) -> None:
     """Keep what it said. That holds no id and no text."""
     found = summary(review, None, suspicious=suspicious).model_copy(update={"closed": True, "window": window})
     state.add_document(_CLOSED, f"{review.sample.drawn:015.3f} {found.id}", found.model_dump_json().encode())

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pydantic import BaseModel
 
 from lingdrift.examples.example import ALL
-from lingdrift.labels.audit.llm import ATTEMPTS, Llm, Outcome, Reply
-from lingdrift.labels.audit.prompt import Prompt, Text
+from lingdrift.labels.audit.llm import ATTEMPTS, CallOutcome, Llm, LlmReply
+from lingdrift.labels.audit.prompt import AuditText, Prompt
 from lingdrift.labels.audit.settings import AUDIT_SIZE, AuditSettings
 from lingdrift.labels.corrected import FEWEST_LABELS
 from lingdrift.labels.given import Given
@@ -47,7 +47,7 @@ class Auditor:
 
     def __init__(
         self, monitor: Monitor, state: MonitorState, llm: Llm, settings: AuditSettings, clock: Callable[[], float],
-        count: Callable[[Outcome], None] = lambda _: None,
+        count: Callable[[CallOutcome], None] = lambda _: None,
     ) -> None:  # fmt: skip
         self.monitor, self._state, self._llm, self._clock, self._count = monitor, state, llm, clock, count
         self._prompt, self._budget = Prompt.of(monitor.profile, settings), settings.audit_budget
@@ -120,12 +120,12 @@ class Auditor:
         """A text that was forgotten meanwhile must not leave the machine."""
         return bool(self._state.rows([identifier]))
 
-    def _pause(self, ledger: Ledger, reply: Reply) -> None:
+    def _pause(self, ledger: Ledger, reply: LlmReply) -> None:
         pause = max(reply.wait, min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** min(ledger.pauses, 10)))
         ledger.paused, ledger.pauses = self._clock() + pause, ledger.pauses + 1
         log.warning("The audit of %s waits %d s for its LLM. %s", self.monitor.profile.name, pause, reply.problem)
 
-    def _unanswered(self, identifier: str) -> dict[str, Text]:
+    def _unanswered(self, identifier: str) -> dict[str, AuditText]:
         """In the sample's order."""
         if not (stored := self._state.documents(DOCUMENT, [identifier]).get(identifier)):
             return {}
@@ -135,7 +135,7 @@ class Auditor:
             found[each.order] for each in members if each.order in found and not Truth.of(found[each.order]).by_model
         ]
         return {
-            record.id: Text(details["text"], details.get("text_pair"))
+            record.id: AuditText(details["text"], details.get("text_pair"))
             for record, details in zip(left, read_details(records, left), strict=True)
             if details and "text" in details
         }

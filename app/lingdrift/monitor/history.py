@@ -16,7 +16,7 @@ from lingdrift.monitor.state.rollups import BUCKETS_A_WINDOW, DAY, WIDTHS
 from lingdrift.monitor.state.versions import Versions
 from lingdrift.stats.sums import Sums, Terms, add
 from lingdrift.store.records import Records, time_of
-from lingdrift.store.vectors import Total
+from lingdrift.store.vectors import VectorTotal
 from lingdrift.window.reader import FEWEST_EXAMPLES, Part, Reader, read
 from lingdrift.window.sampling import arrived, scored
 
@@ -24,14 +24,14 @@ MOST_POINTS = 100
 Parts = Mapping[str, Sums]  # by profile version
 
 
-class Step(NamedTuple):
+class TimeStep(NamedTuple):
     begins: float
     end: float
     parts: Parts
     examples: float  # that were scored
 
     @classmethod
-    def of(cls, begins: float, end: float, parts: Parts) -> "Step":
+    def of(cls, begins: float, end: float, parts: Parts) -> "TimeStep":
         return cls(begins, end, parts, sum(map(scored, parts.values())))
 
     @property
@@ -41,20 +41,20 @@ class Step(NamedTuple):
 
 def rolling(reader: Reader, buckets: Sequence[tuple[float, Sums]], size: int, width: int) -> History:
     """Of a file: at the end of each bucket, the last `size` examples. `width` is a bucket's seconds or rows."""
-    steps = [Step.of(max(0, end - width), end, {"": sums}) for end, sums in buckets]
+    steps = [TimeStep.of(max(0, end - width), end, {"": sums}) for end, sums in buckets]
     return History(
         points=list(points(steps, WindowSize(size, None), lambda parts, _: reader.window(parts[""], classes=False)))
     )
 
 
 def points(
-    steps: Sequence[Step], window: WindowSize, window_of: Callable[[Parts, float], Window], since: float = -math.inf
+    steps: Sequence[TimeStep], window: WindowSize, window_of: Callable[[Parts, float], Window], since: float = -math.inf
 ) -> Iterator[Point]:
     """A point holds at least its own step, so no example is left out of the chart.
 
     Of the oldest step that a count window reaches into, it takes the share that it needs.
     """
-    inside: deque[Step] = deque()
+    inside: deque[TimeStep] = deque()
     sums: dict[str, Terms] = defaultdict(dict)
     examples = 0.0
     for step in steps:
@@ -93,7 +93,7 @@ def point(x: float, window: Window, arrived: int, start: float | None) -> Point:
     )
 
 
-def _add(sums: dict[str, Terms], step: Step, share: float) -> float:
+def _add(sums: dict[str, Terms], step: TimeStep, share: float) -> float:
     for version, own in step.parts.items():
         add(sums[version], own, share)
     return share * step.examples
@@ -153,7 +153,7 @@ class Past:
             Labelling([], self._segment, suspicious=False).fill(window, [part.sums for part in alike], 0)
         return window
 
-    def _steps(self, start: float, end: float, window: WindowSize) -> tuple[list[Step], int, int]:
+    def _steps(self, start: float, end: float, window: WindowSize) -> tuple[list[TimeStep], int, int]:
         """The steps of the stretch, preceded by enough to fill the window; its rounded start; a step's seconds."""
         width = next(
             (w for w in WIDTHS if start >= self._oldest(w) and end - start <= w * BUCKETS_A_WINDOW), WIDTHS[-1]
@@ -173,14 +173,14 @@ class Past:
     def _oldest(self, width: int) -> float:
         return self._now - rollups.life(width, seconds(self._policy.retention))
 
-    def _read(self, width: int, start: int, end: float, length: int) -> list[Step]:
+    def _read(self, width: int, start: int, end: float, length: int) -> list[TimeStep]:
         buckets = rollups.current(self._records, self._events, width, start, end, self._segment)
-        totals: dict[int, dict[str, Total]] = defaultdict(lambda: defaultdict(Total))
+        totals: dict[int, dict[str, VectorTotal]] = defaultdict(lambda: defaultdict(VectorTotal))
         for slot, bucket in buckets.items():
             totals[slot.start // length * length + length][slot.version].add(bucket.total.vector())
         names = self._records.names
         steps = (
-            Step.of(
+            TimeStep.of(
                 ends - length, ends, {version: total.vector().sums(names) for version, total in totals[ends].items()}
             )
             for ends in sorted(totals)

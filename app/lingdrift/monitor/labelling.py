@@ -11,8 +11,8 @@ from lingdrift.examples.result import Accuracy, Audit, Interval, Window
 from lingdrift.labels.audit.reading import Agreement, audited, trust
 from lingdrift.labels.combined import combined
 from lingdrift.labels.corrected import FEWEST_LABELS, NO_MOMENTS, RandomLabels, corrected
-from lingdrift.labels.review import LEAST_COVER, Answer, Sample, moments_of, within
-from lingdrift.labels.reviews import Review
+from lingdrift.labels.review import LEAST_COVER, ReviewAnswer, Sample, moments_of, within
+from lingdrift.labels.reviews import HeldReview
 from lingdrift.labels.stopping import labels_wanted, side_of
 from lingdrift.labels.truth import BY_MODELS, BY_PEOPLE, SentAsRandom
 from lingdrift.labels.verdicts import ReviewSummary, summary
@@ -20,7 +20,7 @@ from lingdrift.monitor.alarms.accuracy import LABEL_WINDOW
 from lingdrift.monitor.reports import NewestLabels
 from lingdrift.monitor.state.versions import Versions
 from lingdrift.monitor.state.view import SegmentView
-from lingdrift.monitor.state.windows import Outcome
+from lingdrift.monitor.state.windows import GradedRecord
 from lingdrift.stats.intervals import clip
 from lingdrift.stats.sums import Joint, Sums, summed, weighted_mean
 from lingdrift.store.records import SEGMENTS, Record
@@ -45,7 +45,7 @@ class Present(NamedTuple):
 class Labelling:
     """`suspicious` says that unmarked labels, which may be complaints, also come outside any review."""
 
-    def __init__(self, reviews: Sequence[Review], segment: str, *, suspicious: bool) -> None:
+    def __init__(self, reviews: Sequence[HeldReview], segment: str, *, suspicious: bool) -> None:
         self._segment, self._suspicious = segment, suspicious
         self._samples = [review for review in reviews if review.sample.segment in (ALL, segment)]
         self._reviews = [review for review in self._samples if not review.sample.audit]
@@ -56,7 +56,7 @@ class Labelling:
         With `present`, a window that has few labels of its own uses a recent sample of earlier examples.
         """
         sent, marked = self._sent(BY_PEOPLE, window, parts)
-        drawn: list[Answer] = []
+        drawn: list[ReviewAnswer] = []
         for review in self._reviews:
             if (found := self._answers(review)) and review.sample.covers(self._segment, oldest, window.scored):
                 # Those that were sent as random are in `marked` already.
@@ -92,7 +92,7 @@ class Labelling:
         return sum(counts), _added(each)
 
     def _audited(
-        self, window: Window, parts: Sequence[Sums], oldest: int, present: Present | None, drawn: Sequence[Answer]
+        self, window: Window, parts: Sequence[Sums], oldest: int, present: Present | None, drawn: Sequence[ReviewAnswer]
     ) -> Interval | None:
         """The estimate together with a model's labels, if there are enough."""
         covering = (each for each in self._samples if each.sample.covers(self._segment, oldest, window.scored))
@@ -120,7 +120,7 @@ class Labelling:
                 return audited(window.band, agreement, trusted)
         return None
 
-    def _recent(self, reviews: Sequence[Review], present: Present) -> Iterator[Review]:
+    def _recent(self, reviews: Sequence[HeldReview], present: Present) -> Iterator[HeldReview]:
         for review in reviews if present.untaught is not None else ():
             sample = review.sample
             comparable = sample.segment == self._segment and sample.version == present.version
@@ -137,7 +137,7 @@ class Labelling:
         return None
 
     def newest(self, view: SegmentView, versions: Versions, since: int, threshold: Threshold) -> NewestLabels:
-        def newest(index: Index) -> list[Outcome]:
+        def newest(index: Index) -> list[GradedRecord]:
             return [each for each in view.labels[index].newest(since) if versions.same_task(each.record.version)]
 
         def found(records: Sequence[Record], **figures: Any) -> NewestLabels:
@@ -162,10 +162,10 @@ class Labelling:
         size = total**2 / squares if graded else 0.0
         return found(list(graded), accuracy=weighted_mean(graded.values()), effective_labels=size, random=enough)
 
-    def summary(self, review: Review, threshold: float | None) -> ReviewSummary:
+    def summary(self, review: HeldReview, threshold: float | None) -> ReviewSummary:
         return summary(review, threshold, suspicious=self._suspicious)
 
-    def _answers(self, review: Review) -> list[Answer]:
+    def _answers(self, review: HeldReview) -> list[ReviewAnswer]:
         return review.answers(self._segment, suspicious=self._suspicious)
 
 

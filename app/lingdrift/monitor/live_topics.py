@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lingdrift.analysis.findings import Topic
 from lingdrift.analysis.topics.clusters import training_of
-from lingdrift.analysis.topics.describing import NOTHING_KEPT, Found, Text
+from lingdrift.analysis.topics.describing import NOTHING_KEPT, FoundTopics, TopicText
 from lingdrift.analysis.topics.vectors import SAME_KEY, key_distance, require_key
 from lingdrift.errors import InputError
 from lingdrift.examples.example import ALL, stable_hash
@@ -26,7 +26,9 @@ class UnknownTopicError(InputError):
     """A topic that the window does not hold."""
 
 
-def found_in(records: Records, newest: Sequence[Record], profile: Profile, policy: Policy, *, firing: bool) -> Found:
+def found_in(
+    records: Records, newest: Sequence[Record], profile: Profile, policy: Policy, *, firing: bool
+) -> FoundTopics:
     """Novelty is against one version's training text, so only this version's examples count."""
     training, version, texts = training_of(profile), version_name(profile.hash), []
     if training and policy.keeps_meaning:
@@ -34,8 +36,8 @@ def found_in(records: Records, newest: Sequence[Record], profile: Profile, polic
         distinct = sorted(first.values(), key=lambda record: record.order)
         for record, details in zip(distinct, read_details(records, distinct), strict=True):
             if details and (facts := record.facts).novelty is not None:
-                texts.append(Text(record.id, facts.prediction, facts.novelty, details))
-    found = Found(training, texts, firing=firing)
+                texts.append(TopicText(record.id, facts.prediction, facts.novelty, details))
+    found = FoundTopics(training, texts, firing=firing)
     if training and not policy.keeps_meaning:
         found.note = NOTHING_KEPT
     return found

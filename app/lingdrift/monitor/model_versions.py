@@ -14,7 +14,7 @@ from lingdrift.monitor.state.shadows import Models
 from lingdrift.monitor.state.versions import Versions
 from lingdrift.profile.profile import Profile
 from lingdrift.store.records import SHADOW, Record, Records
-from lingdrift.store.vectors import Total
+from lingdrift.store.vectors import VectorTotal
 from lingdrift.window.reader import FEWEST_EXAMPLES, Part, read
 
 
@@ -37,7 +37,7 @@ def model_versions(records: Records, profile: Profile, policy: Policy, now: floa
             newest[record.model_version].append(record)
 
     def window(own: Sequence[Record]) -> Window:
-        totals = defaultdict[str, Total](Total)
+        totals = defaultdict[str, VectorTotal](VectorTotal)
         for record in own[: policy.limit.examples]:
             totals[record.version].add(rollups.whole(record, profiles))
         parts = [Part(profiles[name].reader, total.vector().sums(records.names)) for name, total in totals.items()]

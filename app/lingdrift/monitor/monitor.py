@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from lingdrift.analysis.causes import explain_window
 from lingdrift.analysis.findings import WindowExplanation
 from lingdrift.analysis.slices import SLICES_NAMED, Slices, slices_of
-from lingdrift.analysis.topics.describing import Found
+from lingdrift.analysis.topics.describing import FoundTopics
 from lingdrift.errors import InputError, StoreError
 from lingdrift.examples.example import ALL, Label
 from lingdrift.examples.result import Window
@@ -18,7 +18,7 @@ from lingdrift.labels.reviews import keep
 from lingdrift.labels.verdicts import ReviewSummary, closed, summary
 from lingdrift.monitor import history, reviewing
 from lingdrift.monitor.alarms.diagnosis import diagnose
-from lingdrift.monitor.alarms.incidents import Incidents
+from lingdrift.monitor.alarms.incidents import IncidentLog
 from lingdrift.monitor.alarms.notifications import causes_in
 from lingdrift.monitor.alarms.state import AlarmChange, AlarmState
 from lingdrift.monitor.likely_errors import Selection, likely_errors
@@ -42,7 +42,7 @@ from lingdrift.stats.sums import Sums
 from lingdrift.store.interface import Store
 from lingdrift.store.names import LostStateError, Names
 from lingdrift.store.records import SEGMENTS, Record, Records, evenly
-from lingdrift.store.rows import Revision, Row
+from lingdrift.store.rows import Revision, StoredRow
 from lingdrift.window.notes import note_on_segments
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class Monitor:
         self._view: View | None = None
         self._readers: dict[str, SegmentReader] = {}
         self._alarms = AlarmState(self._state)
-        self.incidents = Incidents(self._state)
+        self.incidents = IncidentLog(self._state)
         self._migrate = migration.Migration(store, profile, seconds(policy.retention), clock).ensure
         self._lock = threading.RLock()
         if unknown := [name for name in policy.watch_class if name not in profile.reader.classes]:
@@ -92,7 +92,7 @@ class Monitor:
         self._migrate()
         return self._recorder.revisions(labels, self._clock())
 
-    def label_counts(self, found: Sequence[Sequence[Row]]) -> LabelCounts:
+    def label_counts(self, found: Sequence[Sequence[StoredRow]]) -> LabelCounts:
         return self._recorder.label_counts(found)
 
     def has_seen_a_class(self) -> bool:
@@ -304,7 +304,7 @@ class Monitor:
     def _stamp(self, view: View, segment: str, now: float) -> object:
         return view.progress(segment, now), view.reviews.revision, self._alarms.firing(segment)
 
-    def _topics(self, view: View, segment: str, records: Sequence[Record]) -> Found:
+    def _topics(self, view: View, segment: str, records: Sequence[Record]) -> FoundTopics:
         firing = "new_topic" in self._alarms.firing(segment)
         return found_in(view.records, records, self.profile, self.policy, firing=firing)
 

@@ -12,7 +12,7 @@ from lingdrift.labels.by_class import ReviewedClass
 from lingdrift.labels.verdicts import ReviewSummary
 
 Severity = Literal["page", "ticket"]
-Finding = Literal["broken", "fallen", "unconfirmed", "changed", "stale", "unknown", "fine"]
+Conclusion = Literal["broken", "fallen", "unconfirmed", "changed", "stale", "unknown", "fine"]
 
 
 class NewestLabels(BaseModel):
@@ -62,7 +62,7 @@ class FallenClass(BaseModel):
 class Diagnosis(BaseModel):
     """What the alarms come to. It holds no word of a user's text."""
 
-    verdict: Finding
+    verdict: Conclusion
     title: str
     reason: str
     advice: str

@@ -8,7 +8,7 @@ from lingdrift.errors import InputError
 from lingdrift.labels.by_class import by_class
 from lingdrift.labels.population import draw_unread
 from lingdrift.labels.review import Population, Sample, Scope, draw
-from lingdrift.labels.reviews import Review
+from lingdrift.labels.reviews import HeldReview
 from lingdrift.labels.truth import Truth
 from lingdrift.monitor import reports
 from lingdrift.monitor.likely_errors import Selection, candidate, likely_errors
@@ -28,7 +28,7 @@ class UnknownReviewError(InputError):
     """A review sample that was never drawn, or is no longer kept."""
 
 
-def open_review(view: View, scope: Scope, count: int, examples: int, now: float) -> Review | None:
+def open_review(view: View, scope: Scope, count: int, examples: int, now: float) -> HeldReview | None:
     """The sample to go on with, so that asking again draws nothing. `examples` is the window's present size."""
     window = view.window(scope.segment, scope.window, now)
     for review in view.reviews:
@@ -65,7 +65,7 @@ def drawing(view: View, scope: Scope, count: int, read: Read, now: float, *, aud
 def report(
     view: View,
     reader: SegmentReader,
-    review: Review,
+    review: HeldReview,
     others: Sequence[Record],
     count: int,
     policy: Policy,

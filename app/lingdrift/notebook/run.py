@@ -17,7 +17,7 @@ def run_of(profile: AnyProfile, data: Data, keywords: Mapping[str, Any], name: s
     """A Scorer lends its loaded models."""
     annotator = None
     if isinstance(profile, Scorer):
-        profile, annotator = profile.profile, profile.annotator
+        annotator, profile = profile.annotator, profile.profile
     profile = profile if isinstance(profile, Profile) else Profile.load(profile)
     given = {key: value for key, value in keywords.items() if key != "metadata" or value is not None}
     options, runtime = options_in(given, OF_PREDICTIONS, None, None)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from lingdrift.annotate.annotation import Focus, Request
+from lingdrift.annotate.annotation import Request, TokenFocus
 from lingdrift.annotate.options import MAX_WINDOWS, EncoderIdentity, TaggerIdentity
 from lingdrift.annotate.presets import PresetName
 from lingdrift.errors import ProfileError
@@ -47,7 +47,7 @@ class Recipe(BaseModel):
         thresholds = {"decision_threshold": task.threshold, "label_thresholds": dict(task.thresholds)}
         return self.model_copy(update=names | thresholds | {"template": task.template, "answer_key": task.answer_key})
 
-    def request(self, example: Example, focus: Focus, *, pooled: bool) -> Request:
+    def request(self, example: Example, focus: TokenFocus, *, pooled: bool) -> Request:
         text, pair, by_token = example.text, example.text_pair, TASKS[self.kind].has_offsets
         return Request(text, pair, focus, pooled, self.sentence_encoder, self.long_text_windows, by_token)
 

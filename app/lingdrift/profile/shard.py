@@ -38,7 +38,7 @@ class Extent(BaseModel):
 
 
 @dataclass(frozen=True)
-class Slice:
+class HeldOutRows:
     """The held-out training rows. A row that repeats is kept once, with its count."""
 
     counts: dict[str, int]  # by the row as JSON
@@ -59,7 +59,7 @@ class Slice:
 class Shard:
     extent: Extent
     statistics: Statistics
-    held_out: Slice
+    held_out: HeldOutRows
     digests: Path  # of every training row, as 64-bit integers
     chunks_done: int = 0
     finished: bool = False
@@ -76,7 +76,7 @@ class Shard:
         stored = folder.read_manifest(path, "shard")
         statistics = into or Statistics()
         statistics.add(folder.read_tables(path, stored))
-        held_out = Slice(json.loads((path / folder.HELD_OUT).read_bytes()))
+        held_out = HeldOutRows(json.loads((path / folder.HELD_OUT).read_bytes()))
         extent = Extent.model_validate(stored)
         return cls(extent, statistics, held_out, path / folder.DIGESTS, stored["chunks_done"], stored["finished"])
 

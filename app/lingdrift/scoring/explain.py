@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lingdrift.annotate.annotation import TAGS
-from lingdrift.drift.dimension import Terms
+from lingdrift.drift.dimension import ScoreTerms
 from lingdrift.drift.dimensions import DIMENSIONS
 from lingdrift.estimate.distribution import ReferenceDistribution
 from lingdrift.examples.example import Example
@@ -13,7 +13,7 @@ from lingdrift.examples.result import Contribution, DimensionExplanation
 
 
 def explain(
-    example: Example, terms: dict[str, Terms], normal: ReferenceDistribution
+    example: Example, terms: dict[str, ScoreTerms], normal: ReferenceDistribution
 ) -> dict[str, DimensionExplanation]:
     explanation = {}
     for name, own in terms.items():
@@ -27,7 +27,7 @@ def explain(
     return explanation
 
 
-def _contribution(example: Example, terms: Terms, index: int, high: float) -> Contribution:
+def _contribution(example: Example, terms: ScoreTerms, index: int, high: float) -> Contribution:
     start, end = terms.spans[index].tolist()
     value, second = float(terms.values[index]), len(example.text) + 1
     in_pair = bool(example.text_pair) and end > second

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from lingdrift.annotate.annotation import TAGS, Annotation
 from lingdrift.annotate.language import identify
 from lingdrift.drift.baselines import FINE_TUNED
-from lingdrift.drift.dimension import Terms
+from lingdrift.drift.dimension import ScoreTerms
 from lingdrift.drift.dimensions import NEED_TAGS
 from lingdrift.estimate.judges.words import WordScores
 from lingdrift.examples.example import Example
@@ -18,7 +18,7 @@ _SPACE = TAGS.index("SPACE")
 
 @dataclass(frozen=True)
 class Measurement:
-    terms: dict[str, Terms]
+    terms: dict[str, ScoreTerms]
     drift: dict[str, float | None]
     baselines: dict[str, float | None]
     flags: list[str]

@@ -13,9 +13,11 @@ from lingdrift.monitor.policy import LARGEST_COUNT_WINDOW
 from lingdrift.monitor.state.shadows import Models
 from lingdrift.service.rights import CALLER
 from lingdrift.service.service import Service
-from lingdrift.service.windows import WindowName
+from lingdrift.service.windows import ChosenWindow
 
-Version = Annotated[str | None, Query(description="A `model_version`. Default: the two commonest, the older first.")]
+VersionQuery = Annotated[
+    str | None, Query(description="A `model_version`. Default: the two commonest, the older first.")
+]
 
 
 class Promote(BaseModel):
@@ -30,9 +32,9 @@ def compare_routes(service: Service) -> APIRouter:
     @router.get("/profiles/{name}/compare")
     def compare(
         name: str,
-        baseline: Version = None,
-        candidate: Version = None,
-        window: WindowName = None,
+        baseline: VersionQuery = None,
+        candidate: VersionQuery = None,
+        window: ChosenWindow = None,
         segment: str = ALL,
         count: Annotated[int, Query(ge=0, le=LARGEST_COUNT_WINDOW, description="Disagreements to list.")] = 50,
     ) -> Comparison:

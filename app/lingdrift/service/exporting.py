@@ -8,10 +8,10 @@ from fastapi import APIRouter, Query, Response
 from lingdrift.evaluate.export import Wanted, What, export
 from lingdrift.examples.example import ALL
 from lingdrift.formats.tools.writing import SUFFIXES, Format
-from lingdrift.service.comparing import Version
+from lingdrift.service.comparing import VersionQuery
 from lingdrift.service.rights import CALLER
 from lingdrift.service.service import Service
-from lingdrift.service.windows import WindowName
+from lingdrift.service.windows import ChosenWindow
 
 _MEDIA_TYPES: dict[Format, str] = {
     "csv": "text/csv",
@@ -33,15 +33,15 @@ def export_routes(service: Service) -> APIRouter:
         name: str,
         what: Annotated[What | None, Query(description="Default: what the rest implies, or likely errors.")] = None,
         kind: Annotated[Format, Query(alias="format")] = "csv",
-        window: WindowName = None,
+        window: ChosenWindow = None,
         segment: str = ALL,
         count: Annotated[int | None, Query(ge=1, description="Default: 100 to label; else all.")] = None,
         predicted: Annotated[str | None, Query(alias="class", description="The predicted class.")] = None,
         likely_class: Annotated[str | None, Query(description="The class that they probably belong to.")] = None,
         topic: Annotated[str | None, Query(description="A topic's key. Default: the first topic.")] = None,
         review: Annotated[str | None, Query(description="A review's id. Default: the open one, or a new one.")] = None,
-        baseline: Version = None,
-        candidate: Version = None,
+        baseline: VersionQuery = None,
+        candidate: VersionQuery = None,
         labelled: Annotated[bool, Query(description="Of a review or likely errors: those with a label too.")] = False,
     ) -> Response:
         """Examples to label or to retrain on. A file's `id`, `label` and `random` go back through /labels."""

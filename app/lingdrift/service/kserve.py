@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from lingdrift.errors import InputError
 from lingdrift.examples.example import as_example
-from lingdrift.formats.outputs.decode import Kind
+from lingdrift.formats.outputs.decode import NumberKind
 from lingdrift.formats.wire import payloads
 from lingdrift.formats.wire.incoming import read_example
 from lingdrift.formats.wire.tensors import read_body
@@ -34,7 +34,7 @@ def kserve_routes(service: Service) -> APIRouter:
         profile: Annotated[str | None, Query(description="Default: the one named as the service is.")] = None,
         segment: str | None = None,
         model_version: str | None = None,
-        numbers: Annotated[Kind | None, Query(description="What the model's numbers are.")] = None,
+        numbers: Annotated[NumberKind | None, Query(description="What the model's numbers are.")] = None,
         text_path: Annotated[str | None, Query(max_length=200, description="Such as `doc.body`, or a tensor.")] = None,
         output_path: Annotated[str | None, Query(max_length=200, description="Likewise, in the response.")] = None,
     ) -> dict[str, str]:

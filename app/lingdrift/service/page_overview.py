@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from lingdrift.monitor.monitor import Monitor
 from lingdrift.monitor.reports import Alarm, LiveWindow, Status
 from lingdrift.service.service import Service
-from lingdrift.service.windows import WindowName
+from lingdrift.service.windows import ChosenWindow
 
 
 class Brief(BaseModel):
@@ -45,7 +45,7 @@ def overview_routes(service: Service) -> APIRouter:
     @router.get("/overview")
     def overview(
         profile: Annotated[str | None, Query(description="Default: all that are served.")] = None,
-        window: WindowName = None,
+        window: ChosenWindow = None,
     ) -> Overview:
         """One window and the firing alarms of every profile and segment."""
         with engine.store_in_use():

@@ -15,7 +15,7 @@ from lingdrift.profile.summary import Summary, inspect
 from lingdrift.service.bodies import EXAMPLE, ExampleBody, read
 from lingdrift.service.rights import CALLER, ForbiddenError, Right
 from lingdrift.service.service import Service
-from lingdrift.service.windows import WindowName, time_in, with_worst_slice
+from lingdrift.service.windows import ChosenWindow, time_in, with_worst_slice
 
 
 class Profiles(BaseModel):
@@ -58,7 +58,7 @@ def reading_routes(service: Service) -> APIRouter:
 
     @router.get("/profiles/{name}/explanation")
     def explanation(
-        name: str, window: WindowName = None, segment: str = ALL, top: Annotated[int, Query(ge=1, le=100)] = 10
+        name: str, window: ChosenWindow = None, segment: str = ALL, top: Annotated[int, Query(ge=1, le=100)] = 10
     ) -> WindowExplanation:
         """Why the window drifted. It has words and texts only for a key that may read texts."""
         with engine.store_in_use():

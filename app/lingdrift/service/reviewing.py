@@ -15,7 +15,7 @@ from lingdrift.monitor.policy import LARGEST_COUNT_WINDOW
 from lingdrift.monitor.reports import LikelyErrors, Review
 from lingdrift.service.rights import CALLER
 from lingdrift.service.service import Service
-from lingdrift.service.windows import WindowName, window_named
+from lingdrift.service.windows import ChosenWindow, window_named
 
 LARGEST_REVIEW = 1000
 Count = Annotated[int, Query(ge=1, le=LARGEST_REVIEW)]
@@ -38,7 +38,7 @@ class Draw(BaseModel):
         return window_named(self.window, start, end, to_json(self.where).decode() if self.where else None)
 
 
-class Queue(BaseModel):
+class ClaimRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     holder: Name = Field(description="Any name for this screen or script.")
@@ -57,7 +57,7 @@ def review_routes(service: Service) -> APIRouter:
     def review(
         name: str,
         count: Count = 50,
-        window: WindowName = None,
+        window: ChosenWindow = None,
         segment: str = ALL,
         stratify: Literal["class"] | None = None,
     ) -> Review:
@@ -96,7 +96,7 @@ def review_routes(service: Service) -> APIRouter:
     def likely_errors(
         name: str,
         count: Annotated[int, Query(ge=1, le=LARGEST_COUNT_WINDOW)] = 50,
-        window: WindowName = None,
+        window: ChosenWindow = None,
         segment: str = ALL,
         predicted: Annotated[str | None, Query(alias="class", description="Those predicted to be of it.")] = None,
         likely_class: Annotated[str | None, Query(description="Probably of it, but predicted otherwise.")] = None,
@@ -110,7 +110,7 @@ def review_routes(service: Service) -> APIRouter:
             return engine.monitor(name).likely_errors(selection, count)
 
     @router.post("/profiles/{name}/claims", tags=["write"])
-    def claims(name: str, queue: Queue) -> Claimed:
+    def claims(name: str, queue: ClaimRequest) -> Claimed:
         """Hold the next few texts of a queue, so that others who label it get different ones."""
         with engine.store_in_use():
             found = claim(service.records(name), queue.holder, queue.ids, engine.clock(), random=queue.random)

@@ -19,7 +19,7 @@ _SHUTDOWN_SECONDS = 30
 IDLE_SECONDS = 10.0
 
 
-class Connection(AutoHTTPProtocol):  # type: ignore[misc,valid-type]
+class IdleClosingProtocol(AutoHTTPProtocol):  # type: ignore[misc,valid-type]
     """Closes a connection that sends no complete request head. uvicorn's own time-out starts only after a reply."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:
@@ -62,7 +62,7 @@ def configuration(service: Service) -> uvicorn.Config:
         log_config=None,
         access_log=False,  # a query string may hold a key
         server_header=False,
-        http=Connection,
+        http=IdleClosingProtocol,
         ws="none",
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )

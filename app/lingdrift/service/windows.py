@@ -57,7 +57,7 @@ def window_named(
         ) from None
 
 
-WindowName = Annotated[str | None, Depends(window_named)]
+ChosenWindow = Annotated[str | None, Depends(window_named)]
 
 
 def with_worst_slice(status: Status, monitor: Monitor) -> None:
@@ -74,13 +74,13 @@ def window_routes(service: Service) -> APIRouter:
     router, engine = APIRouter(tags=["read"]), service.engine
 
     @router.get("/profiles/{name}/window")
-    def one_window(name: str, window: WindowName, segment: str = ALL) -> LiveWindow:
+    def one_window(name: str, window: ChosenWindow, segment: str = ALL) -> LiveWindow:
         """The figures of a window, a period or a slice."""
         with engine.store_in_use():
             return engine.monitor(name).window(window, segment)
 
     @router.get("/profiles/{name}/slices")
-    def slices(name: str, window: WindowName, segment: str = ALL) -> Slices:
+    def slices(name: str, window: ChosenWindow, segment: str = ALL) -> Slices:
         """The values, ranges and pairs of fields that have the most excess errors, among the newest 10,000 examples."""
         with engine.store_in_use():
             return engine.monitor(name).slices(window, segment)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lingdrift.errors import StoreError
 from lingdrift.store.interface import Limit, MonitorState, Store
-from lingdrift.store.rows import PLACE_BYTES, Index, Kind, Row, model_version_of, unpack_changes
+from lingdrift.store.rows import PLACE_BYTES, ChangeKind, Index, StoredRow, model_version_of, unpack_changes
 
 _STEP = 1000
 _ATTEMPTS = 20
@@ -76,11 +76,11 @@ class _Copy:
         except _LostTrackError:
             return False
         for after, batch in self._changes:
-            changes = (change for change in unpack_changes(batch, after) if change.kind != Kind.TALLIED)
+            changes = (change for change in unpack_changes(batch, after) if change.kind != ChangeKind.TALLIED)
             last = {change.row.example[:PLACE_BYTES]: change for change in changes}
-            erased = [(place, change.row.id) for place, change in last.items() if change.kind == Kind.ERASED]
+            erased = [(place, change.row.id) for place, change in last.items() if change.kind == ChangeKind.ERASED]
             target.expire(erased)
-            self._put([change.row for change in last.values() if change.kind != Kind.ERASED])
+            self._put([change.row for change in last.values() if change.kind != ChangeKind.ERASED])
         if not target.load_journal(rolled_up, [batch for _, batch in self._changes]):
             raise StoreError("Another process is writing to the store. Stop it, and start again.")
         target.load(erased=source.erased())
@@ -120,7 +120,7 @@ class _Copy:
                 self._changes.append((self._position, journal.changes))
                 self._position += sum(1 for _ in unpack_changes(journal.changes, 0))
 
-    def _put(self, rows: Sequence[Row]) -> None:
+    def _put(self, rows: Sequence[StoredRow]) -> None:
         """In place of what the copy has for the same id and model version."""
         newest = {(row.id, model_version_of(row.example)): row for row in rows}
         held = self._target.rows(list({row.id for row in rows}))

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from lingdrift.errors import StoreError
-from lingdrift.store.rows import Index, NewRow, Revision, Row
+from lingdrift.store.rows import Index, NewRow, Revision, StoredRow
 
 FORMAT = 2
 
@@ -77,7 +77,7 @@ class MonitorState(Protocol):
     def note(self, changes: Sequence[bytes], epoch: str, names: int) -> bool:
         """Add changes to the journal alone. False if the store has lost the names, as in `append`."""
 
-    def label(self, revisions: Sequence[Revision], now: float, *, force: bool) -> list[list[Row]]:
+    def label(self, revisions: Sequence[Revision], now: float, *, force: bool) -> list[list[StoredRow]]:
         """Apply each, and return its id's examples. A label whose example has not come is kept until it does."""
 
     def erase(self, ids: Sequence[str], now: float) -> int:
@@ -94,7 +94,7 @@ class MonitorState(Protocol):
 
     def count(self) -> int: ...
 
-    def rows(self, ids: Sequence[str]) -> list[Row]: ...
+    def rows(self, ids: Sequence[str]) -> list[StoredRow]: ...
 
     def index(
         self, index: Index, low: bytes, high: bytes, limit: int, *, reverse: bool = False, skip: int = 0
@@ -157,7 +157,7 @@ class MonitorState(Protocol):
 
     def load(
         self,
-        rows: Sequence[tuple[Row, bytes | None]] = (),
+        rows: Sequence[tuple[StoredRow, bytes | None]] = (),
         waiting: Sequence[Waiting] = (),
         erased: Mapping[str, float] | None = None,
     ) -> None:
@@ -262,7 +262,7 @@ class Store(Protocol):
 
     def monitor(self, name: str) -> MonitorState: ...
 
-    def label(self, revisions: Mapping[str, Sequence[Revision]], now: float) -> dict[str, list[list[Row]]]:
+    def label(self, revisions: Mapping[str, Sequence[Revision]], now: float) -> dict[str, list[list[StoredRow]]]:
         """As `MonitorState.label`, for several monitors by name: in all of them, or in none."""
 
     def monitors(self) -> dict[str, float]:

@@ -21,7 +21,7 @@ from lingdrift.stats.sums import Counts, Sums
 from lingdrift.store import metadata
 from lingdrift.store.interface import MonitorState
 from lingdrift.store.names import Names
-from lingdrift.store.rows import NUMBER_BYTES, PLACE_BYTES, SEGMENT_BYTES, TIME_BYTES, Index, Row
+from lingdrift.store.rows import NUMBER_BYTES, PLACE_BYTES, SEGMENT_BYTES, TIME_BYTES, Index, StoredRow
 from lingdrift.store.vectors import Vector
 
 SEGMENTS = Counts("segment")  # a term of every record; "" is the segment of those that have none
@@ -100,7 +100,7 @@ class Record:
 
     __slots__ = ("_body", "_example", "_names", "digest", "id", "order", "truth", "version")
 
-    def __init__(self, row: Row, names: Names) -> None:
+    def __init__(self, row: StoredRow, names: Names) -> None:
         self.id, self._example, self.truth = row
         self._names = names
         self._body = PLACE_BYTES + 4 + int.from_bytes(row.example[PLACE_BYTES : PLACE_BYTES + 4])

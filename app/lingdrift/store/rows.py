@@ -28,7 +28,7 @@ class Index(IntEnum):
     DETAILS = 3
 
 
-class Kind(IntEnum):
+class ChangeKind(IntEnum):
     ADDED = 0
     RELABELLED = 1
     ERASED = 2
@@ -63,7 +63,7 @@ class NewRow(NamedTuple):
     replaces: bytes = b""  # the place of the same example, which is to move
 
 
-class Row(NamedTuple):
+class StoredRow(NamedTuple):
     id: str
     example: bytes
     truth: bytes
@@ -72,7 +72,7 @@ class Row(NamedTuple):
 class Change(NamedTuple):
     number: int
     kind: int
-    row: Row  # as it is afterwards; or, if erased, as it was
+    row: StoredRow  # as it is afterwards; or, if erased, as it was
     before: bytes  # its truth
 
 
@@ -106,7 +106,7 @@ def label_index(truth: bytes) -> int:
     return truth[0] & 3 if truth else 0
 
 
-def pack_change(kind: Kind, row: Row, before: bytes) -> bytes:
+def pack_change(kind: ChangeKind, row: StoredRow, before: bytes) -> bytes:
     return framed(bytes([kind]) + framed(row.id.encode()) + framed(before) + framed(row.truth) + row.example)
 
 
@@ -115,4 +115,4 @@ def unpack_changes(data: bytes, after: int) -> Iterator[Change]:
         fields = unframed(change[1:])
         identifier, before, truth = next(fields), next(fields), next(fields)
         example = change[13 + len(identifier) + len(before) + len(truth) :]
-        yield Change(number, change[0], Row(identifier.decode(), example, truth), before)
+        yield Change(number, change[0], StoredRow(identifier.decode(), example, truth), before)

@@ -58,7 +58,7 @@ def named(terms: Mapping[str, float]) -> Vector:
     return Vector(_NO_KEYS, _NO_VALUES, terms)
 
 
-class Total:
+class VectorTotal:
     """A running sum. The arithmetic is put off until it is read, and then done at once."""
 
     __slots__ = ("_added", "_most", "_removed")

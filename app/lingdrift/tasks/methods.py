@@ -6,18 +6,18 @@ from typing import NamedTuple
 from lingdrift.estimate.calibration import Calibration
 from lingdrift.estimate.evidence import Labelled
 from lingdrift.examples.task import Task, TaskKind
-from lingdrift.tasks.multilabel.estimator import LabelItems
-from lingdrift.tasks.pairs import Difference, Pair, Sides
+from lingdrift.tasks.multilabel.estimator import MultiLabelEstimator
+from lingdrift.tasks.pairs import BothVersions, Difference, Pair
 from lingdrift.tasks.sets import difference as sets
 from lingdrift.tasks.single import comparison as single
 from lingdrift.tasks.single.estimator import Posterior
-from lingdrift.tasks.spans.estimator import SpanItems
+from lingdrift.tasks.spans.estimator import SpanEstimator
 from lingdrift.window.readings import TaskEstimator
 
 
 class Method(NamedTuple):
     estimator: type[TaskEstimator]  # with its judges, its beliefs about each example, and its readings
-    difference: Callable[[Sides, Sequence[Pair], Task], Difference]  # without pairs where the texts differ
+    difference: Callable[[BothVersions, Sequence[Pair], Task], Difference]  # without pairs where the texts differ
     # The rest are its words, for `lingdrift inspect`.
     band_from: str
     blind_spot: str
@@ -36,7 +36,7 @@ METHODS: dict[TaskKind, Method] = {
         no_labels="the training rows have no labels to fit a probe on",
     ),
     "multi_label": Method(
-        LabelItems,
+        MultiLabelEstimator,
         sets.difference,
         band_from="a few public tasks",
         blind_spot="It follows a new mix of labels, or new spellings. When both the words and the mix change, as in "
@@ -44,7 +44,7 @@ METHODS: dict[TaskKind, Method] = {
         thresholds="what the profile's thresholds give (--decision-threshold, --label-threshold; 0.5 by default)",
     ),
     "spans": Method(
-        SpanItems,
+        SpanEstimator,
         sets.difference,
         band_from="a few public tasks",
         blind_spot="In another domain it is closer on F1 than on recall, since the model and the judge may miss the "

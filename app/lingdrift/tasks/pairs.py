@@ -96,7 +96,7 @@ def as_good_as_random(differing: Sequence[Pair]) -> Bools:
     return sampled
 
 
-Sides = tuple[list[Answer], list[Answer]]  # the baseline's answers and the candidate's
+BothVersions = tuple[list[Answer], list[Answer]]  # the baseline's answers and the candidate's
 
 
 class Difference(NamedTuple):

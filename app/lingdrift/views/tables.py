@@ -3,7 +3,7 @@
 from heapq import nsmallest
 from pathlib import PurePath
 
-from lingdrift.evaluate.findings import Backtest, Difference, Performance
+from lingdrift.evaluate.findings import Backtest, GapToHeadline, Performance
 from lingdrift.examples.result import Figures
 from lingdrift.views.names import ESTIMATES
 
@@ -16,7 +16,7 @@ def _number(value: float | None, spec: str) -> str:
     return "-" if value is None else format(value, spec)
 
 
-def _difference(difference: Difference | None, spec: str, scale: float) -> str:
+def _difference(difference: GapToHeadline | None, spec: str, scale: float) -> str:
     if difference is None:
         return ""
     low, high = (format(scale * end, spec) for end in difference.interval)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lingdrift.annotate.annotation import Bools, Floats
-from lingdrift.estimate.confusion import EXPECTED, Cells, Margins, margins_of, pooled
+from lingdrift.estimate.confusion import EXPECTED, ConfusionCells, Margins, margins_of, pooled
 from lingdrift.estimate.statistics import OTHER, PREDICTED
 from lingdrift.examples.result import ClassBaseline, ClassFigures, ClassReport, Figures, Interval, Window
 from lingdrift.examples.targets import NOTHING
@@ -99,7 +99,7 @@ def _table(judged: Sequence[tuple[TaskEstimator, Group]], c: Constants) -> _Tabl
     return _Table(names, counts, others, validation, {name: Z90 * deviation * own for name, own in reaches.items()})
 
 
-def _add_expected(window: Window, cells: Cells, table: _Table, oversampling: Sums) -> dict[str, ClassReport]:
+def _add_expected(window: Window, cells: ConfusionCells, table: _Table, oversampling: Sums) -> dict[str, ClassReport]:
     """It adds the averages to the window, and returns the classes."""
     rows = np.stack([table.counts, *table.others], axis=1)[..., :OF_UNSEEN]
     margins = [Margins(*each) for each in rows[:-1, 0].tolist()]
@@ -174,7 +174,7 @@ def _intervals(known: Bools, value: Floats, lower: Floats, upper: Floats) -> lis
     ]
 
 
-def _confusions(cells: Cells) -> dict[str, dict[str, float]]:
+def _confusions(cells: ConfusionCells) -> dict[str, dict[str, float]]:
     """By predicted class: the other true classes."""
     rows: dict[str, dict[str, float]] = defaultdict(dict)
     for (row, column), count in cells.items():

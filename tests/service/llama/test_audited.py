@@ -9,7 +9,7 @@ import pytest
 from lingdrift.examples.set_tasks import MultiLabel, Spans
 from lingdrift.examples.targets import Span
 from lingdrift.labels.audit.llm import Llm
-from lingdrift.labels.audit.prompt import Prompt, Text
+from lingdrift.labels.audit.prompt import AuditText, Prompt
 from lingdrift.labels.audit.settings import AuditSettings
 from lingdrift.monitor.policy import Policy
 from tests.support import corpus
@@ -34,7 +34,7 @@ def test_a_service_gets_a_reading_from_it(llama, profile_path, files, tmp_path, 
     ("task", "label"), [(MultiLabel(("people", "food")), ("people",)), (Spans(("person",)), (Span(0, 5, "person"),))]
 )
 def test_it_takes_the_schemas_of_sets_and_entities_and_counts_its_tokens(llama, task, label):
-    prompt = Prompt(task, examples=[(Text("Alice came home."), label)])
+    prompt = Prompt(task, examples=[(AuditText("Alice came home."), label)])
     with closing(Llm(AuditSettings(audit_url=llama, audit_model="smol", audit_timeout=600))) as llm:
-        ((_, reply),) = llm.label(prompt, {"one": Text("Peter came home.")}, Counter())
+        ((_, reply),) = llm.label(prompt, {"one": AuditText("Peter came home.")}, Counter())
     assert reply.outcome == "labelled" and reply.tokens[0] > reply.tokens[1] > 0

@@ -51,7 +51,7 @@ class Cluster(NamedTuple):
     key: str
 
 
-class Training:
+class TrainingSample:
     """A profile's sample of training texts, in regions: one about each class's mean."""
 
     def __init__(self, by_class: Sequence[Floats]) -> None:
@@ -69,13 +69,13 @@ class Training:
         return np.bincount(regions, minlength=len(self._centres))
 
 
-_TRAINING: WeakKeyDictionary[Profile, Training] = WeakKeyDictionary()
+_TRAINING: WeakKeyDictionary[Profile, TrainingSample] = WeakKeyDictionary()
 
 
-def training_of(profile: Profile) -> Training | None:
+def training_of(profile: Profile) -> TrainingSample | None:
     """None for a profile without sentence vectors."""
     if profile not in _TRAINING and (exemplars := profile.judges.exemplars):
-        _TRAINING[profile] = Training(exemplars)
+        _TRAINING[profile] = TrainingSample(exemplars)
     return _TRAINING.get(profile)
 
 
@@ -87,7 +87,7 @@ class _Ball(NamedTuple):
     gain: float
 
 
-def find_clusters(training: Training, sentences: Floats, novelty: Floats) -> list[Cluster]:
+def find_clusters(training: TrainingSample, sentences: Floats, novelty: Floats) -> list[Cluster]:
     """No text is in two. There must be more texts than a seed has neighbours."""
     gains, ratio = _FINDING.gains(novelty), len(sentences) / len(training.sentences)
     seeds = np.argsort(-novelty, kind="stable")[:_SEEDS]
@@ -115,7 +115,7 @@ def find_clusters(training: Training, sentences: Floats, novelty: Floats) -> lis
     return clusters
 
 
-def _grown(training: Training, sentences: Floats, gains: Floats, free: Bools, members: Ints) -> _Ball:
+def _grown(training: TrainingSample, sentences: Floats, gains: Floats, free: Bools, members: Ints) -> _Ball:
     cost, smallest = _FINDING.cost * len(sentences) / len(training.sentences), _NEIGHBOURS // 2
     for _ in range(_STEPS):
         own = np.zeros_like(gains)
@@ -136,7 +136,7 @@ def _grown(training: Training, sentences: Floats, gains: Floats, free: Bools, me
     return _Ball(nearest, order, passed, size, float(totals[size - 1]))
 
 
-def _strength(training: Training, ball: _Ball, regions: Ints, gains: Floats) -> float:
+def _strength(training: TrainingSample, ball: _Ball, regions: Ints, gains: Floats) -> float:
     """Where a class has become commoner outside the ball too, its training texts stand for that many more."""
     ratio, members = len(regions) / len(training.regions), ball.nearest[: ball.size]
     inside = ball.training[: ball.passed[ball.size - 1]]

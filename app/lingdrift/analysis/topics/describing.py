@@ -9,7 +9,7 @@ import numpy as np
 
 from lingdrift.analysis.details import Details
 from lingdrift.analysis.findings import Topic
-from lingdrift.analysis.topics.clusters import CLEARS, FIRES, Cluster, Training, find_clusters
+from lingdrift.analysis.topics.clusters import CLEARS, FIRES, Cluster, TrainingSample, find_clusters
 from lingdrift.analysis.topics.vectors import packed_length, unpacked
 from lingdrift.examples.targets import Target, classes_in
 
@@ -22,19 +22,19 @@ NO_VECTORS = "This profile has no sentence vectors, so it finds no topics. Build
 NOTHING_KEPT = "Topics are off, since neither words nor texts are kept."
 
 
-class Text(NamedTuple):
+class TopicText(NamedTuple):
     id: str
     prediction: Target | None
     novelty: float
     details: Details
 
 
-class Found:
+class FoundTopics:
     """The topics of some distinct texts, which come oldest first."""
 
-    def __init__(self, training: Training | None, texts: Sequence[Text], *, firing: bool = False) -> None:
+    def __init__(self, training: TrainingSample | None, texts: Sequence[TopicText], *, firing: bool = False) -> None:
         self.note: str | None = None if training else NO_VECTORS
-        self.texts: list[Text] = []
+        self.texts: list[TopicText] = []
         self.clusters: list[Cluster] = []
         self._line = CLEARS if firing else FIRES
         if training:
@@ -77,7 +77,7 @@ class Found:
         )
 
 
-def _words(text: Text) -> list[str]:
+def _words(text: TopicText) -> list[str]:
     return text.details["marks"]["words"]
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from lingdrift.analysis.details import details_of
 from lingdrift.analysis.findings import Topic
 from lingdrift.analysis.topics.clusters import training_of
-from lingdrift.analysis.topics.describing import Found, Text
+from lingdrift.analysis.topics.describing import FoundTopics, TopicText
 from lingdrift.profile.profile import Profile
 from lingdrift.scoring.scorer import Scored
 
@@ -18,7 +18,7 @@ class FileTopics:
 
     def __init__(self, profile: Profile, rows: int, *, keep_text: bool = False) -> None:
         self._profile, self._rows, self._keep_text = profile, rows, keep_text
-        self._texts: dict[int, Text] = {}
+        self._texts: dict[int, TopicText] = {}
         self._draw = random.Random(0)
 
     def add(self, scored: Scored) -> None:
@@ -26,7 +26,7 @@ class FileTopics:
         if self._draw.random() * self._rows >= TEXTS_EXAMINED or result.novelty is None:
             return
         if details := details_of(scored, words=True, text=self._keep_text):
-            text = Text(result.id, scored.example.prediction, result.novelty, details)
+            text = TopicText(result.id, scored.example.prediction, result.novelty, details)
             self._texts.setdefault(scored.example.digest, text)
 
     def topics(self) -> list[Topic]:
@@ -37,5 +37,5 @@ class FileTopics:
         return self._found.note
 
     @cached_property
-    def _found(self) -> Found:
-        return Found(training_of(self._profile), list(self._texts.values()))
+    def _found(self) -> FoundTopics:
+        return FoundTopics(training_of(self._profile), list(self._texts.values()))

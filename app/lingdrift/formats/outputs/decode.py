@@ -14,10 +14,10 @@ from lingdrift.errors import InputError
 from lingdrift.examples.limits import MAX_CLASSES, MAX_NESTING
 from lingdrift.formats.cells import absent, first_of, number, plain, plain_keys, require_narrow, unpacked
 
-Kind = Literal["probabilities", "logits", "score", "confidence"]
+NumberKind = Literal["probabilities", "logits", "score", "confidence"]
 FASTTEXT_PREFIX = "__label__"
 # The fields that hold a model's output, and what each says of the numbers in it.
-OUTPUT_FIELDS: dict[str, Kind | None] = {"probabilities": "probabilities", "logits": "logits", "output": None}
+OUTPUT_FIELDS: dict[str, NumberKind | None] = {"probabilities": "probabilities", "logits": "logits", "output": None}
 
 # The keys of an output object, from the surest down.
 SURELY_CHOSEN = ("prediction", "predicted_label", "predicted_class", "pred_label", "y_pred", "pred", "label")
@@ -26,7 +26,7 @@ _CHOSEN = (
     "target", "y", "answer", "name", "predictions", "labels",
 )  # fmt: skip
 _CLASSES = ["labels", "classes", "class_names", "candidate_labels", "label_names", "display_names", "label"]
-_NUMBERS: dict[str, Kind | None] = {
+_NUMBERS: dict[str, NumberKind | None] = {
     **dict.fromkeys(["probabilities", "probs", "probas", "y_pred_proba", "y_proba", "predict_proba"], "probabilities"),
     **dict.fromkeys(["probability", "proba", "prob", "confidences", "intent_ranking"], "probabilities"),
     **dict.fromkeys(("scores", "all_scores", "class_scores", "sentiment_score"), None),
@@ -49,12 +49,12 @@ class Output:
     chosen: Any = None  # the class that the model named
     by_class: Mapping[Any, float] | None = None
     lone: float | None = None
-    kind: Kind | None = None  # what its shape or its key says that the numbers are
+    kind: NumberKind | None = None  # what its shape or its key says that the numbers are
     confidence: Any = None
     csv_line: bool = False
 
 
-def decode(output: Any, kind: Kind | None = None, depth: int = 0) -> Output:
+def decode(output: Any, kind: NumberKind | None = None, depth: int = 0) -> Output:
     """`kind` is what the name of the field that held the output says of its numbers."""
     if depth > MAX_NESTING:
         raise InputError(f"the output is nested more than {MAX_NESTING} deep")
@@ -77,7 +77,7 @@ def decode(output: Any, kind: Kind | None = None, depth: int = 0) -> Output:
     return Output(chosen=output)
 
 
-def decode_line(cells: Sequence[str], kind: Kind | None = None) -> Output:
+def decode_line(cells: Sequence[str], kind: NumberKind | None = None) -> Output:
     """A line of CSV: a class, a class and a number, or every class's number. A class may be written as `1.0`."""
     if len(cells) == 1:
         return decode(cells[0], kind)
@@ -119,7 +119,7 @@ def _is_list(value: object, of: type | tuple[type, ...] = object) -> bool:
     return isinstance(value, list | tuple) and bool(value) and all(isinstance(item, of) for item in value)
 
 
-def _by_class(names: Sequence[Any], numbers: Sequence[Any], kind: Kind | None, *, ranked: bool = False) -> Output:
+def _by_class(names: Sequence[Any], numbers: Sequence[Any], kind: NumberKind | None, *, ranked: bool = False) -> Output:
     """`ranked` classes include the top one, so a lone one was chosen, however low its number."""
     if len(names) != len(numbers):
         raise InputError(f"{len(names)} classes have {len(numbers)} numbers")
@@ -144,7 +144,7 @@ def _bare(names: Sequence[Any]) -> list[Any]:
     return [name.removeprefix(FASTTEXT_PREFIX) if isinstance(name, str) else name for name in names]
 
 
-def _sequence(items: list[Any], kind: Kind | None, depth: int) -> Output:
+def _sequence(items: list[Any], kind: NumberKind | None, depth: int) -> Output:
     if not items:
         return Output()
     if _is_list(items, Mapping) and all(scored := [_scored(item) for item in items]):
@@ -180,7 +180,7 @@ def _scored(item: Mapping[Any, Any]) -> tuple[Any, Any] | None:
     return (name, each) if isinstance(name, str | int | float) and number(unpacked(each)) is not None else None
 
 
-def _object(item: Mapping[Any, Any], kind: Kind | None, depth: int) -> Output:
+def _object(item: Mapping[Any, Any], kind: NumberKind | None, depth: int) -> Output:
     given = {key: value for key, value in item.items() if value is not None}
     keyed = {key: unpacked(value) for key, value in plain_keys(given).items()}
     if vector := spark_vector(keyed):
@@ -217,7 +217,7 @@ def _is_fraction(value: object) -> bool:
     return isinstance(value, float) and not value.is_integer()
 
 
-def _numbers(keyed: Mapping[str, Any], kind: Kind | None, depth: int) -> Output:
+def _numbers(keyed: Mapping[str, Any], kind: NumberKind | None, depth: int) -> Output:
     """The numbers under an object's keys, by the classes in the list beside them if there is one."""
     keys = [key for key in _NUMBERS if key in keyed]
     if not keys:

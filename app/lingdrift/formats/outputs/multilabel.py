@@ -14,7 +14,7 @@ from lingdrift.formats.cells import absent, at, first_of, number, plain_keys, un
 from lingdrift.formats.outputs.decode import (
     ENVELOPES,
     FASTTEXT_PREFIX,
-    Kind,
+    NumberKind,
     Output,
     decode,
     spark_vector,
@@ -22,7 +22,7 @@ from lingdrift.formats.outputs.decode import (
 )
 from lingdrift.formats.outputs.spans import refuse_spans
 
-Labels = tuple[str, ...]
+LabelSet = tuple[str, ...]
 
 _SEPARATORS = "|;,"  # a label's name is likeliest to hold the last
 _ANY_SEPARATOR = re.compile(f"[{_SEPARATORS}\n]")
@@ -57,7 +57,7 @@ class Notation:
             return cls(known, separator)
         return cls(known, separator, True if len(lists) > 1 else None if classes else False)
 
-    def labels(self, value: Any, read: Callable[[object], str | None] = values.prediction) -> Labels | None:
+    def labels(self, value: Any, read: Callable[[object], str | None] = values.prediction) -> LabelSet | None:
         """None is "not given", and () is "no label applies". By default a model's stray paragraph is let through."""
         if absent(value := unpacked(value), ("",)):
             return None
@@ -127,7 +127,7 @@ class Notation:
             raise InputError(f"{items} may be two labels' indices, or a 0 or 1 for each; give names, or true and false")
         return len(items) == 2 and bool(self.pairs_are_multi_hot)
 
-    def output(self, value: Any, kind: Kind | None = None, depth: int = 0) -> Output:
+    def output(self, value: Any, kind: NumberKind | None = None, depth: int = 0) -> Output:
         """A model's output: the labels that it chose, its scores, or both. `kind` is as for `decode`."""
         if depth > MAX_NESTING:
             raise InputError(f"the output is nested more than {MAX_NESTING} deep")
@@ -148,7 +148,7 @@ class Notation:
             return Output(self.labels(items))
         return _scores(items, kind)
 
-    def _object(self, item: Mapping[Any, Any], kind: Kind | None, depth: int) -> Output:
+    def _object(self, item: Mapping[Any, Any], kind: NumberKind | None, depth: int) -> Output:
         keyed = {key: unpacked(value) for key, value in plain_keys(item).items()}
         if all(isinstance(value, bool) for value in keyed.values()):
             return Output(self.labels(item))
@@ -195,7 +195,7 @@ def _ticked(cells: Mapping[Any, Any]) -> list[str] | None:
     return [name for name, each in ticks.items() if each]
 
 
-def _scores(value: Any, kind: Kind | None) -> Output:
+def _scores(value: Any, kind: NumberKind | None) -> Output:
     # Naming a kind keeps `[0, 0.4]` from being read as a class and its probability.
     found = decode(value, kind or ("probabilities" if isinstance(value, list) else None))
     if not found.by_class:

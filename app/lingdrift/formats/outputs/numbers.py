@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from lingdrift.errors import InputError
 from lingdrift.examples import values
 from lingdrift.formats.cells import Fields
-from lingdrift.formats.outputs.decode import Kind, Output
+from lingdrift.formats.outputs.decode import NumberKind, Output
 
 _SLACK = 0.02  # in a sum of probabilities that were rounded, or computed in 16 bits
 _LARGEST_USUAL_LOGIT = 20
@@ -25,7 +25,7 @@ class Advice(NamedTuple):
 
     template: str
 
-    def either(self, *kinds: Kind) -> str:
+    def either(self, *kinds: NumberKind) -> str:
         return "; " + ", or ".join(self.template.format(kind) for kind in kinds)
 
 
@@ -36,7 +36,11 @@ class Meaning:
     """How to read the numbers of a model, given a sample of its outputs, and its classes if they are known."""
 
     def __init__(
-        self, sample: Iterable[Output], told: Kind | None = None, classes: Sequence[str] = (), advice: Advice = FLAG
+        self,
+        sample: Iterable[Output],
+        told: NumberKind | None = None,
+        classes: Sequence[str] = (),
+        advice: Advice = FLAG,
     ) -> None:
         self._told, self._classes, self._advice = told, classes, advice
         self._in_range: Counter[bool] = Counter()  # of the outputs that have numbers
@@ -87,7 +91,7 @@ class Meaning:
         advice = self._advice.either("confidence", "probabilities")
         raise InputError(f"`0.0,1.0` may be class 0 and its probability, or the probabilities of two classes{advice}")
 
-    def _probabilities(self, by_class: Mapping[Any, float], kind: Kind | None) -> Mapping[Any, float]:
+    def _probabilities(self, by_class: Mapping[Any, float], kind: NumberKind | None) -> Mapping[Any, float]:
         if kind == "logits" or (self.logits and kind != "probabilities"):
             if len(by_class) == 1:
                 raise InputError("one class's logit says nothing without the others; send every class's")
@@ -170,7 +174,7 @@ class IndependentMeaning(Meaning):
         none = {} if any(p > 0 for p in probabilities.values()) else {"prediction": ()}
         return none | found | {"probabilities": probabilities}
 
-    def _probabilities(self, by_class: Mapping[Any, float], kind: Kind | None) -> Mapping[Any, float]:
+    def _probabilities(self, by_class: Mapping[Any, float], kind: NumberKind | None) -> Mapping[Any, float]:
         advice = self._advice.either("logits")
         if kind == "logits" or (self.logits and kind is None):
             if kind is None and self._lowest >= 0 and self._highest > _LARGEST_USUAL_LOGIT:

@@ -12,12 +12,12 @@ from lingdrift.formats.files.conll import is_conll
 from lingdrift.formats.files.file import File
 from lingdrift.formats.outputs.spans import are_spans
 from lingdrift.formats.tables.columns import LOOKS_LIKE, OUTPUT, Columns, flag_of
-from lingdrift.formats.tables.table import Table
+from lingdrift.formats.tables.table import InputTable
 
 log = logging.getLogger(__name__)
 
 
-def describe_columns(table: Table) -> str | None:
+def describe_columns(table: InputTable) -> str | None:
     """Which column became what, and which are left unused."""
     columns = _together(table)
     taken = [name if header == name else f"{header!r} as {name}" for name, header in columns.fields.items()]
@@ -27,7 +27,7 @@ def describe_columns(table: Table) -> str | None:
     return f"reading {', '.join(taken)}.{unused}" if taken else None
 
 
-def _together(table: Table) -> Columns:
+def _together(table: InputTable) -> Columns:
     """The objects in a JSON file may differ in their keys."""
     layouts = list(table.layouts.values())[::-1] or [Columns()]
     fields = {name: header for layout in layouts for name, header in layout.fields.items()}
@@ -40,7 +40,7 @@ def _listed(headers: Collection[str]) -> str:
 
 
 class Notices:
-    def __init__(self, name: str, table: Table) -> None:
+    def __init__(self, name: str, table: InputTable) -> None:
         self._name, self._table = name, table
         self._predicted = self._has_numbers = False
         self._minus_ones = self._without_label = 0

@@ -12,7 +12,7 @@ from lingdrift.examples import values
 from lingdrift.formats.cells import Cells, Fields
 from lingdrift.formats.files.file import File
 from lingdrift.formats.files.memory import Memory
-from lingdrift.formats.readers import Reader
+from lingdrift.formats.readers import AnswerReader
 from lingdrift.formats.rows import ReadOptions, Row
 from lingdrift.formats.tables.columns import Columns
 from lingdrift.formats.tables.metadata import metadata_in, partition_keys
@@ -22,8 +22,10 @@ from lingdrift.formats.tools.exports import Export
 _SAMPLE = 200  # rows that show what a column holds
 
 
-class Table:
-    def __init__(self, rows: File | Memory, options: ReadOptions, ignore: Collection[str], reader: Reader) -> None:
+class InputTable:
+    def __init__(
+        self, rows: File | Memory, options: ReadOptions, ignore: Collection[str], reader: AnswerReader
+    ) -> None:
         self.rows, self.name, self._options, self.ignore, self._reader = rows, rows.name, options, ignore, reader
         self.head: list[Row] = []
         self.layouts: dict[tuple[str, ...], Columns] = {}  # the objects in a JSON file may differ in their keys
@@ -59,7 +61,7 @@ class Table:
         return {} if self._reader.of_tokens else {**dict(enumerate(self.numbered)), **self.rows.aliases()}
 
     @cached_property
-    def reader(self) -> Reader:
+    def reader(self) -> AnswerReader:
         """It is known once reading has begun, since the first rows show how the table writes its answers."""
         sample = []
         for row in self.head if self._reader.of_sets else ():

@@ -14,7 +14,7 @@ from lingdrift.examples.targets import read_target
 from lingdrift.formats.cells import AmbiguousError, Cells, absent, at, filled, leaves, mostly, number, plain, unpacked
 from lingdrift.formats.outputs.offsets import from_utf16
 from lingdrift.formats.prompts import user_text
-from lingdrift.formats.readers import Reader
+from lingdrift.formats.readers import AnswerReader
 from lingdrift.formats.rows import Row, Vote
 from lingdrift.formats.tables.columns import LOOKS_LIKE, field_of, overlap
 
@@ -31,7 +31,7 @@ _UNREAD = "Some annotations have no Choices, Taxonomy or Labels. Their other ans
 _REJECTED = "Rejected suggestions give no label unless a profile has two classes, so the labels are not a fair sample."
 
 
-class Record(NamedTuple):
+class ToolRecord(NamedTuple):
     cells: Cells  # all that is not an answer
     answers: Sequence[Cells] | None = None  # each annotator's, by question
     suggestions: Cells = MappingProxyType({})  # a model's answer and its score, by question
@@ -57,7 +57,7 @@ def agreed(answers: Sequence[Hashable]) -> int:
 class Export:
     """One file. Its first rows show which questions its project asks."""
 
-    reader: Reader
+    reader: AnswerReader
     named: Mapping[str, str]
     sample: Sequence[Cells]
     _columns: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class Export:
         found = {path: at(row.cells, path) for path in self.named.values() if path not in flat.cells}
         return flat._replace(cells={**flat.cells, **{path: v for path, v in found.items() if v is not None}})
 
-    def _row(self, place: str, record: Record) -> Row:
+    def _row(self, place: str, record: ToolRecord) -> Row:
         given, cells = record.answers or (), dict(record.cells)
         asked = self._asked | _questions(record)
         fitting = [name for name, answer in asked.items() if self.reader.fits(answer)]
@@ -106,7 +106,7 @@ class Export:
                 asked |= _questions(read(self, cells)) if (read := tool_of(cells)) else {}
         return asked
 
-    def label_studio(self, task: Cells) -> Record:
+    def label_studio(self, task: Cells) -> ToolRecord:
         inputs = _inputs(task["data"], task.get("id"), self.named)
         entries = task.get("annotations") or task.get("completions") or ()
         done = [entry for entry in entries if not (entry.get("was_cancelled") or entry.get("skipped"))]
@@ -119,9 +119,9 @@ class Export:
         truest = [entry for entry in done if entry.get("ground_truth")] or done
         answers = [{question: answer for question, (answer, _) in _results(each, inputs).items()} for each in truest]
         unread = not any(answers) and any(each.get("result") for each in truest)
-        return Record(inputs, answers, suggested, note=_UNREAD if unread else None)
+        return ToolRecord(inputs, answers, suggested, note=_UNREAD if unread else None)
 
-    def label_studio_table(self, cells: Cells) -> Record:
+    def label_studio_table(self, cells: Cells) -> ToolRecord:
         """CSV and JSON-MIN have a row for each annotation. An empty answer is a blank in one, no key in the other."""
         if (headers := tuple(cells)) not in self._columns:
             self._columns[headers] = self._answer_columns([*self.sample, cells])
@@ -130,7 +130,7 @@ class Export:
         answers = {name: _choices(cells[name], inputs) for name in questions if not absent(cells.get(name), ("",))}
         task = (str(inputs["id"]), str(inputs.get("text"))) if inputs["id"] is not None else object()
         given = [] if absent(cells["annotation_id"]) else [answers]
-        return Record(inputs, given, task=task, annotator=str(cells["annotation_id"]))
+        return ToolRecord(inputs, given, task=task, annotator=str(cells["annotation_id"]))
 
     def _answer_columns(self, rows: Sequence[Cells]) -> list[str]:
         """Nothing marks an answer off from the columns that were imported with its task, so go by what they hold."""
@@ -156,7 +156,7 @@ class Export:
         varied = [name for name in likely if len({(str(r.get("id")), str(r.get(name))) for r in rows}) > tasks]
         return varied or likely or [name for name in free if isinstance(held[name][0], str) or self.reader.of_tokens]
 
-    def argilla(self, record: Cells) -> Record:
+    def argilla(self, record: Cells) -> ToolRecord:
         responses = {name: each for name, each in (record.get("responses") or {}).items() if each}
         unsure = record.get("status") == "pending" and any(not r.get("status") for e in responses.values() for r in e)
         answers: dict[Any, dict[str, Any]] = {}
@@ -166,9 +166,9 @@ class Export:
                     answers.setdefault(response.get("user_id") or index, {})[name] = response["value"]
         made = {q: (s.get("value"), s.get("score")) for q, s in (record.get("suggestions") or {}).items() if s}
         inputs = _inputs(record["fields"], record.get("id"), self.named)
-        return Record(inputs, list(answers.values()), made, note=_PENDING if unsure else None)
+        return ToolRecord(inputs, list(answers.values()), made, note=_PENDING if unsure else None)
 
-    def argilla_table(self, cells: Cells) -> Record:
+    def argilla_table(self, cells: Cells) -> ToolRecord:
         questions = {key.rpartition(".")[0] for key in cells if key.endswith((".responses", ".suggestion"))}
         responses, suggestions = {}, {}
         for name in sorted(questions):
@@ -184,13 +184,13 @@ class Export:
             {"id": cells.get("id"), "fields": fields, "responses": responses, "suggestions": suggestions}
         )
 
-    def argilla_1(self, record: Cells) -> Record:
+    def argilla_1(self, record: Cells) -> ToolRecord:
         inputs = {"text": record["text"]} if not absent(record.get("text"), ("",)) else unpacked(record["inputs"])
         label = None if record.get("status") in ("Discarded", "Edited") else record["annotation"]
         more = {"label": label, "prediction": record.get("prediction"), "timestamp": record.get("event_timestamp")}
-        return Record(_inputs(inputs, record.get("id"), self.named) | more)
+        return ToolRecord(_inputs(inputs, record.get("id"), self.named) | more)
 
-    def prodigy(self, task: Cells) -> Record:
+    def prodigy(self, task: Cells) -> ToolRecord:
         """A verdict on one suggested label or span says nothing of the others, unless there is just one other."""
         spans = [span for span in task.get("spans") or () if span.get("answer", "accept") == "accept"]
         marked = [each for each in (task.get("accept"), spans) if each and self.reader.fits(each)]
@@ -208,9 +208,9 @@ class Export:
             _without(task, "label", "answer", "spans", "accept", "_task_hash", "_input_hash"),
             _REJECTED if refuted and not label else None,
         )
-        return Record(cells, [] if label is None else [{"label": label}], {}, key, str(who), note)
+        return ToolRecord(cells, [] if label is None else [{"label": label}], {}, key, str(who), note)
 
-    def doccano(self, record: Cells) -> Record:
+    def doccano(self, record: Cells) -> ToolRecord:
         """Each member's file has every text, so an empty answer counts only where nobody gave another."""
         text = record.get("text", record.get("data"))
         name = next((key for key in ("label", "entities", "cats") if key in record), "label")
@@ -222,9 +222,9 @@ class Export:
             label = [from_utf16(each, text) for each in label]
         task = (str(record["id"]), str(text)) if "id" in record else object()
         answers = [] if absent(label, ("",)) else [{"label": label}]
-        return Record(_without(record, "data", "Comments", name) | {"text": text}, answers, task=task)
+        return ToolRecord(_without(record, "data", "Comments", name) | {"text": text}, answers, task=task)
 
-    def batch(self, line: Cells) -> Record:
+    def batch(self, line: Cells) -> ToolRecord:
         """A request or its result, in the batch files of OpenAI, Anthropic and Gemini."""
         nested = [key for key in _OF_A_BATCH if not isinstance(line.get(key), str)]
         result = {key: line[key] for key in ("response", "result", "error") if line.get(key)}
@@ -232,22 +232,22 @@ class Export:
             {"output": result} if result else {}
         )
         request = {"text": line} if user_text(line) is not None else {}
-        return Record(request | cells | {"id": line.get("custom_id", line.get("key"))})
+        return ToolRecord(request | cells | {"id": line.get("custom_id", line.get("key"))})
 
-    def rasa_parse(self, message: Cells) -> Record:
+    def rasa_parse(self, message: Cells) -> ToolRecord:
         if self.reader.of_tokens:
-            return Record(_without(message, "entities", "intent") | {"prediction": message.get("entities")})
+            return ToolRecord(_without(message, "entities", "intent") | {"prediction": message.get("entities")})
         ranking = {"probabilities": message["intent_ranking"]} if message.get("intent_ranking") else {}
-        return Record(_without(message, "intent", "intent_ranking") | {"prediction": message["intent"]} | ranking)
+        return ToolRecord(_without(message, "intent", "intent_ranking") | {"prediction": message["intent"]} | ranking)
 
-    def own_export(self, cells: Cells) -> Record:
+    def own_export(self, cells: Cells) -> ToolRecord:
         """Undo `guarded`. JSON Lines and Parquet have no guards, but a workbook may have been saved from the CSV."""
         exact = () if isinstance(cells.get("random", cells.get("p_correct")), str) else ("text", "text_pair")
         guards = [n for n, cell in cells.items() if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell)]
-        return Record({**cells, **{name: cells[name][1:] for name in guards if name not in exact}})
+        return ToolRecord({**cells, **{name: cells[name][1:] for name in guards if name not in exact}})
 
 
-def tool_of(cells: Cells) -> Callable[[Export, Cells], Record] | None:
+def tool_of(cells: Cells) -> Callable[[Export, Cells], ToolRecord] | None:
     keys = cells.keys()
     match cells:
         case {"data": dict()} if keys & {"annotations", "completions", "predictions"}:
@@ -283,7 +283,7 @@ def _without(cells: Cells, *keys: str) -> dict[str, Any]:
     return {key: value for key, value in cells.items() if key not in keys}
 
 
-def _questions(record: Record) -> dict[str, Any]:
+def _questions(record: ToolRecord) -> dict[str, Any]:
     """With one answer to each, which shows its kind."""
     pairs: Iterable[tuple[str, Any]] = (pair for each in record.answers or () for pair in each.items())
     suggested = ((name, answer) for name, (answer, _) in record.suggestions.items())

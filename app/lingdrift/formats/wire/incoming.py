@@ -12,7 +12,7 @@ from lingdrift.examples.single_label import SingleLabel
 from lingdrift.examples.task import Task, TaskKind, listed
 from lingdrift.formats.outputs.decode import OUTPUT_FIELDS
 from lingdrift.formats.outputs.numbers import Advice
-from lingdrift.formats.readers import READERS, Reader
+from lingdrift.formats.readers import READERS, AnswerReader
 
 TaskOf = Callable[[Any], Task]  # from the `profile` that was sent
 _ONE_CLASS = SingleLabel()
@@ -34,7 +34,7 @@ class LabelWithText(Label):
     tokens: list[str] | None = Field(None, description="For spans that are given as a tag for each token.")
 
 
-def reader_of(task: Task) -> Reader:
+def reader_of(task: Task) -> AnswerReader:
     """For examples that come one by one, with no table around them."""
     return _reader(task.kind, task.classes, tuple(task.class_map), task.answer_key, task.template)
 
@@ -42,7 +42,7 @@ def reader_of(task: Task) -> Reader:
 @lru_cache(maxsize=64)
 def _reader(
     kind: TaskKind, classes: tuple[str, ...], aliases: tuple[str, ...], key: str | None, template: str | None
-) -> Reader:
+) -> AnswerReader:
     return READERS[kind](classes, aliases, key, template)
 
 

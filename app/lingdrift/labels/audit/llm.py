@@ -8,17 +8,17 @@ import httpx
 
 from lingdrift.errors import InputError
 from lingdrift.examples.targets import Target
-from lingdrift.labels.audit.prompt import Prompt, Text
+from lingdrift.labels.audit.prompt import AuditText, Prompt
 from lingdrift.labels.audit.settings import AuditSettings
 
-Outcome = Literal["labelled", "refused", "nonsense", "timeout", "failed", "rate_limited", "unavailable"]
+CallOutcome = Literal["labelled", "refused", "nonsense", "timeout", "failed", "rate_limited", "unavailable"]
 ATTEMPTS = 3  # for one text
 _IN_A_ROW = 3  # failures, after which the fault is probably not the texts'
 _MOST_TOKENS, _LONGEST_WAIT = 1000, 3600
 
 
-class Reply(NamedTuple):
-    outcome: Outcome
+class LlmReply(NamedTuple):
+    outcome: CallOutcome
     label: Target | None = None
     tokens: tuple[int, int] = (0, 0)  # read and written
     problem: str = ""
@@ -55,10 +55,10 @@ class Llm:
     def label(
         self,
         prompt: Prompt,
-        texts: Mapping[str, Text],
+        texts: Mapping[str, AuditText],
         failures: Counter[str],
         kept: Callable[[str], bool] = lambda _: True,
-    ) -> Iterator[tuple[str, Reply]]:
+    ) -> Iterator[tuple[str, LlmReply]]:
         """Each text in order, but those that have failed before last. It ends early when the caller should wait.
 
         No text is given up for another, which would bias the sample: it stays unanswered. `failures` is updated.
@@ -74,7 +74,7 @@ class Llm:
             if not reply.reached or in_a_row >= _IN_A_ROW:
                 return
 
-    def _ask(self, prompt: Prompt, text: Text) -> Reply:
+    def _ask(self, prompt: Prompt, text: AuditText) -> LlmReply:
         plain = {"model": self.name, "messages": prompt.messages(text)}
         schema = {"type": "json_schema", "json_schema": {"name": "label", "strict": True, "schema": prompt.schema}}
         held = plain | {"temperature": 0, "max_tokens": _MOST_TOKENS, "response_format": schema}
@@ -84,28 +84,28 @@ class Llm:
                 response = self._http.post(self._url, json=plain)
                 self._plain = response.is_success
         except httpx.ReadTimeout:
-            return Reply("timeout", problem="It did not answer in time. See --audit-timeout.")
+            return LlmReply("timeout", problem="It did not answer in time. See --audit-timeout.")
         except httpx.HTTPError as error:
-            return Reply("unavailable", problem=f"It cannot be reached ({type(error).__name__}). Check --audit-url.")
+            return LlmReply("unavailable", problem=f"It cannot be reached ({type(error).__name__}). Check --audit-url.")
         return _read(response, prompt, text)
 
 
-def _read(response: httpx.Response, prompt: Prompt, text: Text) -> Reply:
+def _read(response: httpx.Response, prompt: Prompt, text: AuditText) -> LlmReply:
     status, after = response.status_code, response.headers.get("Retry-After", "")
     said, wait = f"It answered {status}.", min(int(after[:9]), _LONGEST_WAIT) if after.isdecimal() else 0
     if status == 429:
-        return Reply("rate_limited", problem=said, wait=wait)
+        return LlmReply("rate_limited", problem=said, wait=wait)
     if status in (401, 402, 403, 404, 405) or 300 <= status < 400:
-        return Reply("unavailable", problem=f"{said} Check --audit-url, --audit-model and --audit-key.")
+        return LlmReply("unavailable", problem=f"{said} Check --audit-url, --audit-model and --audit-key.")
     if not response.is_success:
-        return Reply("unavailable" if status in (502, 503) else "failed", problem=said, wait=wait)
+        return LlmReply("unavailable" if status in (502, 503) else "failed", problem=said, wait=wait)
     try:
         body: Any = response.json()
         choice, usage = body["choices"][0], body.get("usage") or {}
         tokens = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
         if choice.get("finish_reason") == "content_filter" or choice["message"].get("refusal"):
-            return Reply("refused", tokens=tokens)
+            return LlmReply("refused", tokens=tokens)
         label = prompt.read(choice["message"].get("content") or "", text)
     except (ValueError, LookupError, TypeError, AttributeError):
-        return Reply("failed", problem="Its answer is no chat completion. Check --audit-url.")
-    return Reply("nonsense" if label is None else "labelled", label, tokens)
+        return LlmReply("failed", problem="Its answer is no chat completion. Check --audit-url.")
+    return LlmReply("nonsense" if label is None else "labelled", label, tokens)

@@ -17,7 +17,7 @@ NONE_OF_THESE = "(none of these)"
 _MOST_EXAMPLES, _ROWS_READ = 8, 5000
 
 
-class Text(NamedTuple):
+class AuditText(NamedTuple):
     text: str
     pair: str | None = None
 
@@ -112,7 +112,7 @@ class Prompt:
     """It names the classes by their `spellings`, as the guidelines do."""
 
     def __init__(
-        self, task: Task, guidelines: str = "", examples: Iterable[tuple[Text, Target]] = (),
+        self, task: Task, guidelines: str = "", examples: Iterable[tuple[AuditText, Target]] = (),
         spellings: Mapping[str, str] | None = None,
     ) -> None:  # fmt: skip
         if not task.classes:
@@ -138,20 +138,20 @@ class Prompt:
             guidelines = path.read_text(encoding="utf-8-sig") if (path := settings.audit_guidelines) else ""
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot read --audit-guidelines: {error}.") from error
-        by_classes: dict[frozenset[str], tuple[Text, Target]] = {}  # so that they differ
+        by_classes: dict[frozenset[str], tuple[AuditText, Target]] = {}  # so that they differ
         for each in islice(Source(settings.audit_examples, task=task), _ROWS_READ) if settings.audit_examples else ():
             if (label := task.truth(each.label)) is not None and set(classes_in(label)) <= set(task.classes):
-                by_classes.setdefault(frozenset(classes_in(label)), (Text(each.text, each.text_pair), label))
+                by_classes.setdefault(frozenset(classes_in(label)), (AuditText(each.text, each.text_pair), label))
         return cls(task, guidelines, list(by_classes.values())[:_MOST_EXAMPLES], profile.manifest.training.spellings)
 
-    def messages(self, text: Text) -> list[dict[str, str]]:
+    def messages(self, text: AuditText) -> list[dict[str, str]]:
         return [*self._start, _asking(text)]
 
     @property
     def schema(self) -> dict[str, Any]:
         return _object(answer=self._form.schema(self._names))
 
-    def read(self, content: str, text: Text) -> Target | None:
+    def read(self, content: str, text: AuditText) -> Target | None:
         """None for nonsense. Without a schema, a model may wrap its JSON in a fence or in thoughts."""
         content = content.rpartition("</think>")[2]
         try:
@@ -161,7 +161,7 @@ class Prompt:
             return None
 
 
-def _asking(text: Text) -> dict[str, str]:
+def _asking(text: AuditText) -> dict[str, str]:
     return {"role": "user", "content": _json({"text": text.text} | ({"text_pair": text.pair} if text.pair else {}))}
 
 

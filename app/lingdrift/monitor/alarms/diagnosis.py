@@ -7,7 +7,7 @@ from lingdrift.labels.corrected import FEWEST_LABELS
 from lingdrift.monitor.alarms.accuracy import is_familiar
 from lingdrift.monitor.alarms.classes import fallen_classes
 from lingdrift.monitor.alarms.verdict import Verdict, judged, listing
-from lingdrift.monitor.reports import Alarm, Diagnosis, Finding, Status, Step
+from lingdrift.monitor.reports import Alarm, Conclusion, Diagnosis, Status, Step
 
 _CHANGES = {
     "new_topic": "a new topic has appeared",
@@ -35,7 +35,7 @@ def diagnose(window: Window, alarms: Mapping[str, Alarm | Verdict], paging: Sequ
     wanted = f"{window.labels_wanted or FEWEST_LABELS}{' more' * labelled}"
     label = Step(text=f"Label {wanted} examples", query={"view": "review"})
 
-    def found(verdict: Finding, title: str, reason: str, advice: str, *steps: Step) -> Diagnosis:
+    def found(verdict: Conclusion, title: str, reason: str, advice: str, *steps: Step) -> Diagnosis:
         topics = [_TOPICS] * ("new_topic" in firing and _TOPICS not in steps)
         reason = " ".join(filter(None, [reason, _sentence(changes)]))
         return Diagnosis(

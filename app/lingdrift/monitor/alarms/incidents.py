@@ -18,7 +18,7 @@ MOST_INCIDENTS, _MOST_ALARMS = 500, 30
 Findings = Callable[[str], tuple[list[str], list[str]]]  # a segment's slices and causes
 
 
-class Incidents:
+class IncidentLog:
     def __init__(self, state: MonitorState) -> None:
         self._state = state
 

@@ -1,6 +1,6 @@
 """The alarms on the text itself: its wording, its language, its topics and its age."""
 
-from lingdrift.analysis.topics.describing import Found
+from lingdrift.analysis.topics.describing import FoundTopics
 from lingdrift.estimate.languages import new_languages
 from lingdrift.monitor.alarms.verdict import Verdict, Watched, judged, listing, split_chance
 from lingdrift.monitor.reports import Severity
@@ -61,7 +61,7 @@ def new_language(now: Watched, was: Severity | None) -> Verdict:
     return Verdict(True, f"The language {listing(said)}.")
 
 
-def new_topic(found: Found) -> Verdict:
+def new_topic(found: FoundTopics) -> Verdict:
     """It names no word, since alarms are logged."""
     if found.note:
         return Verdict(None, found.note)

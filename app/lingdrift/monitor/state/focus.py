@@ -21,7 +21,7 @@ from lingdrift.monitor.state.versions import Versions
 from lingdrift.monitor.state.windows import ByVersion, RecordWindow, by_text, start_of
 from lingdrift.store.names import Names
 from lingdrift.store.records import Record, Records, order_at
-from lingdrift.store.vectors import Total
+from lingdrift.store.vectors import VectorTotal
 
 
 class Focus(BaseModel):
@@ -122,7 +122,7 @@ class FocusWindow(RecordWindow):
         events = rollups.following(records, self._versions, records.state.journal(0, 0).rolled_up)
         own = [event for event in events if segment in event.segments and first <= event.time]
         buckets = rollups.current(records, own, width, first, end, segment)
-        totals: dict[str, Total] = defaultdict(Total)
+        totals: dict[str, VectorTotal] = defaultdict(VectorTotal)
         for slot, bucket in buckets.items():
             totals[slot.version].add(bucket.total.vector())
         rolled = {version: total.vector().sums(records.names) for version, total in totals.items()}

@@ -19,7 +19,7 @@ from lingdrift.labels.truth import Truth, labelling, with_example
 from lingdrift.monitor.policy import Policy
 from lingdrift.monitor.state.language_segments import LanguageSegments
 from lingdrift.monitor.state.segment_places import SegmentPlaces
-from lingdrift.monitor.state.shadows import Arrival, Models
+from lingdrift.monitor.state.shadows import Models, VersionArrival
 from lingdrift.monitor.state.versions import Versions
 from lingdrift.profile.profile import Profile
 from lingdrift.scoring.scorer import Scored
@@ -28,7 +28,7 @@ from lingdrift.store import metadata
 from lingdrift.store.interface import MonitorState
 from lingdrift.store.names import LostStateError, Names
 from lingdrift.store.records import SEGMENTS, SHADOW, Facts, Record, Records, pack, segment_and_time, version_name
-from lingdrift.store.rows import NUMBER_BYTES, Kind, NewRow, Revision, Row, framed, pack_change
+from lingdrift.store.rows import NUMBER_BYTES, ChangeKind, NewRow, Revision, StoredRow, framed, pack_change
 from lingdrift.window.sampling import weighted
 
 T = TypeVar("T")
@@ -94,7 +94,7 @@ class Recorder:
             held[record.id].append(record)
         return [labelling(each, held[each.id]) for each in true]
 
-    def label_counts(self, found: Sequence[Sequence[Row]]) -> LabelCounts:
+    def label_counts(self, found: Sequence[Sequence[StoredRow]]) -> LabelCounts:
         names = Names(self._state)
         matched = [[Record(row, names) for row in rows] for rows in found if rows]
         undecidable = sum(
@@ -130,7 +130,7 @@ class Recorder:
         for (segment, time), terms in remainders.items():
             place = segment_and_time(names, segment if segment in placed else "", time) + bytes(NUMBER_BYTES)
             body = pack(names, self._profile.hash, 0, terms, Facts())
-            changes.append(pack_change(Kind.TALLIED, Row("", place + framed(b"") + body, b""), b""))
+            changes.append(pack_change(ChangeKind.TALLIED, StoredRow("", place + framed(b"") + body, b""), b""))
         if not self._state.note(changes, names.epoch, len(names.listed)):
             raise LostStateError
 
@@ -147,7 +147,7 @@ class Recorder:
         rows, whole = [], self._profile.task.has_offsets
         models = self._models = self._models or Models(Records(self._state))
         arrivals = [
-            Arrival(s.result.id, s.example.model_version or "", p[1]) for s, p in zip(batch, placed, strict=True)
+            VersionArrival(s.result.id, s.example.model_version or "", p[1]) for s, p in zip(batch, placed, strict=True)
         ]
         acted_on = [each for each, scored in zip(arrivals, batch, strict=True) if not scored.example.shadow]
         models.see((each.version for each in (*acted_on, *arrivals)), now)

@@ -12,7 +12,7 @@ from itertools import islice
 from lingdrift.labels import review, verdicts
 from lingdrift.labels.reviews import Reviews, has_unmarked_labels
 from lingdrift.monitor.alarms.accuracy import LABEL_WINDOW
-from lingdrift.monitor.alarms.incidents import Incidents
+from lingdrift.monitor.alarms.incidents import IncidentLog
 from lingdrift.monitor.alarms.language import LANGUAGE_WINDOW
 from lingdrift.monitor.policy import Policy, seconds
 from lingdrift.monitor.state import rollups
@@ -144,7 +144,7 @@ class Retention:
     def _end(self, records: Records, segment: str, cutoff: float) -> None:
         """Drop an idle segment's name once it has no examples. It no longer counts to the limit."""
         self._texts.end(segment)
-        Incidents(self._state).end(segment, cutoff + self._seconds)
+        IncidentLog(self._state).end(segment, cutoff + self._seconds)
         if not next(records.entries(segment, step=1), None):
             self._state.drop_segment(segment, cutoff)
 

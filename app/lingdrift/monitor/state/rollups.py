@@ -14,8 +14,8 @@ from lingdrift.monitor.state.versions import Versions
 from lingdrift.stats.sums import add
 from lingdrift.store.names import LostStateError, Names
 from lingdrift.store.records import SEGMENTS, SHADOW, STEP, Record, Records, version_name
-from lingdrift.store.rows import Kind, unpack_changes
-from lingdrift.store.vectors import Total, Vector, named
+from lingdrift.store.rows import ChangeKind, unpack_changes
+from lingdrift.store.vectors import Vector, VectorTotal, named
 
 DAY = 86_400
 WIDTHS = (5, 60, 900, 3600, DAY)  # seconds; each divides the next
@@ -56,7 +56,7 @@ class Bucket:
     __slots__ = ("earliest", "through", "total")
 
     def __init__(self, stored: bytes | None = None) -> None:
-        self.total = Total()
+        self.total = VectorTotal()
         self.through, self.earliest = _HEAD.unpack_from(stored) if stored else (0, float("inf"))
         if stored:
             self.total.add(Vector.unpacked(stored[_HEAD.size :]))
@@ -98,10 +98,10 @@ def relabelled(record: Record, before: bytes, versions: Versions) -> Vector:
 def events(changes: bytes, after: int, names: Names, versions: Versions) -> Iterator[Event]:
     for number, kind, row, before in unpack_changes(changes, after):
         record = Record(row, names)
-        vector = relabelled(record, before, versions) if kind == Kind.RELABELLED else whole(record, versions)
+        vector = relabelled(record, before, versions) if kind == ChangeKind.RELABELLED else whole(record, versions)
         segment = record.segment
         segments = (segment,) if segment.startswith(SHADOW) else (ALL, segment) if segment else (ALL,)
-        yield Event(number, kind, record, record.time, segments, vector, -1 if kind == Kind.ERASED else 1)
+        yield Event(number, kind, record, record.time, segments, vector, -1 if kind == ChangeKind.ERASED else 1)
 
 
 class BehindError(Exception):
@@ -175,7 +175,7 @@ def roll_up(records: Records, versions: Versions, retention: int, now: float) ->
             group = (int(event.time // WIDTHS[0] * WIDTHS[0]), event.record.version, event.segments)
             if group not in finest:
                 finest[group] = Bucket()
-                finest[group].total = Total(STEP)
+                finest[group].total = VectorTotal(STEP)
             finest[group].add(event)
             through = event.number
         parts: dict[Slot, list[Bucket]] = {}

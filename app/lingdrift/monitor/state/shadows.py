@@ -20,7 +20,7 @@ MODELS = "model_version"  # the kind of document. Its key is a hash, so that `fo
 _MOST = 200  # beyond which the oldest that were never promoted are dropped
 
 
-class Arrival(NamedTuple):
+class VersionArrival(NamedTuple):
     id: str
     version: str
     time: float
@@ -98,7 +98,7 @@ class Models:
         names = listed({record.model_version or UNNAMED for record in newest}) or "none"
         raise InputError(f"No prediction is of the version {version[:60]!r}. These are: {names}.")
 
-    def behind(self, arrivals: Sequence[Arrival]) -> set[tuple[str, str]]:
+    def behind(self, arrivals: Sequence[VersionArrival]) -> set[tuple[str, str]]:
         """The ids and versions of those that are about to be shadows, as far as the store can tell yet."""
         if not self.several:
             return set()
@@ -114,7 +114,7 @@ class Models:
     def _live(self, ids: Sequence[str]) -> list[Record]:
         return [record for record in self._records.find(list(set(ids))) if not record.shadow]
 
-    def _outranked(self, arrivals: Iterable[Arrival]) -> set[tuple[str, str]]:
+    def _outranked(self, arrivals: Iterable[VersionArrival]) -> set[tuple[str, str]]:
         by_id = defaultdict(list)
         for arrival in arrivals:
             by_id[arrival.id].append(arrival)
@@ -129,5 +129,5 @@ def _key(version: str) -> str:
     return str(stable_hash(version or UNNAMED))
 
 
-def _arrival(record: Record) -> Arrival:
-    return Arrival(record.id, record.model_version, record.time)
+def _arrival(record: Record) -> VersionArrival:
+    return VersionArrival(record.id, record.model_version, record.time)

@@ -16,7 +16,7 @@ from lingdrift.monitor.state.versions import Versions
 from lingdrift.monitor.state.windows import LabelWindow, RecordWindow, TimeWindow, start_of
 from lingdrift.store.interface import MonitorState
 from lingdrift.store.records import SHADOW, Record, Records, order_at
-from lingdrift.store.rows import Index, Kind, label_index
+from lingdrift.store.rows import ChangeKind, Index, label_index
 
 _FOCUS_SECONDS = 10
 _MOST_DUE = 200  # changes that wait for a segment to be read
@@ -67,17 +67,17 @@ class SegmentView:
     def _apply(self, event: Event) -> None:
         for timed in self.by_time:
             timed.add(event)
-        if not self.loaded or event.kind == Kind.TALLIED:
+        if not self.loaded or event.kind == ChangeKind.TALLIED:
             return
         record = event.record
-        if event.kind == Kind.ERASED:
+        if event.kind == ChangeKind.ERASED:
             self.loaded = not any(window.holds(record) for window in self.by_record)
         else:
             for window in self.by_record:
-                window.put(record, event.vector if event.kind == Kind.ADDED else None)
+                window.put(record, event.vector if event.kind == ChangeKind.ADDED else None)
         if record.truth:
             for index, labels in self.labels.items():
-                labels.put(record, belongs=event.kind != Kind.ERASED and label_index(record.truth) == index)
+                labels.put(record, belongs=event.kind != ChangeKind.ERASED and label_index(record.truth) == index)
                 self.loaded &= not labels.depleted
 
 
@@ -106,8 +106,8 @@ class View:
         for event in rollups.following(self.records, self.versions, self._position):
             for name in event.segments:
                 self._segment(name, now).take(event)
-            if event.kind in (Kind.RELABELLED, Kind.ERASED):
-                self.reviews.update(event.record, erased=event.kind == Kind.ERASED)
+            if event.kind in (ChangeKind.RELABELLED, ChangeKind.ERASED):
+                self.reviews.update(event.record, erased=event.kind == ChangeKind.ERASED)
             self._position = event.number
         if self._empty and self.records.state.names(0):
             raise BehindError  # roll-ups may have been imported since

@@ -15,7 +15,7 @@ from lingdrift.monitor.state.versions import Versions
 from lingdrift.stats.sums import Terms
 from lingdrift.store.names import Names
 from lingdrift.store.records import Record, order_at
-from lingdrift.store.vectors import Total, Vector
+from lingdrift.store.vectors import Vector, VectorTotal
 from lingdrift.window.sampling import REMAINDERS
 from lingdrift.window.sums import text_key
 
@@ -34,11 +34,11 @@ def start_of(seconds: int, now: float) -> int:
     return int((now - seconds) // width * width)
 
 
-class _Totals(defaultdict[str, Total]):
+class _Totals(defaultdict[str, VectorTotal]):
     """By profile version."""
 
     def __init__(self) -> None:
-        super().__init__(lambda: Total(_PENDING))
+        super().__init__(lambda: VectorTotal(_PENDING))
 
     def sums(self, names: Names) -> ByVersion:
         found = {version: total.vector().sums(names) for version, total in self.items()}
@@ -182,7 +182,7 @@ class TimeWindow:
         return min([bucket.earliest for bucket in self._buckets.values()], default=None)
 
 
-class Outcome(NamedTuple):
+class GradedRecord(NamedTuple):
     order: int
     record: Record
     grade: Grade | None
@@ -193,7 +193,7 @@ class LabelWindow:
 
     def __init__(self, size: int) -> None:
         self.size, self.room = size, size + size // 2
-        self.outcomes: list[Outcome] = []  # oldest first
+        self.outcomes: list[GradedRecord] = []  # oldest first
         self.revision = 0
         self._overflowed = False
 
@@ -204,7 +204,7 @@ class LabelWindow:
             del outcomes[at]
         if belongs and (at or present or not self._overflowed):
             graded = standing_for(Truth.of(record).grade((facts := record.facts).prediction), facts)
-            outcomes.insert(at, Outcome(record.order, record, graded))
+            outcomes.insert(at, GradedRecord(record.order, record, graded))
             self._overflowed |= len(outcomes) >= self.room
             del outcomes[: -self.room]
         self.revision += present or belongs
@@ -214,9 +214,9 @@ class LabelWindow:
         """Whether it has fallen under its size while the store has older ones, and so must be loaded again."""
         return self._overflowed and len(self.outcomes) < self.size
 
-    def newest(self, since: int) -> list[Outcome]:
+    def newest(self, since: int) -> list[GradedRecord]:
         """Each text once, newest first."""
-        first: dict[int, Outcome] = {}
+        first: dict[int, GradedRecord] = {}
         for outcome in reversed(self.outcomes[-self.size :]):
             if outcome.grade is not None and outcome.order >= since:
                 first.setdefault(by_text(outcome.record), outcome)

@@ -9,10 +9,10 @@ from pydantic_core import from_json, to_json
 from lingdrift.errors import StoreError
 from lingdrift.store.interface import FORMAT
 from lingdrift.store.redis import files
-from lingdrift.store.redis.link import Link, Script, refused
+from lingdrift.store.redis.link import RedisLink, Script, refused
 from lingdrift.store.redis.queue import RedisCalls, RedisQueue
 from lingdrift.store.redis.state import MONITORS, RedisState, label
-from lingdrift.store.rows import Revision, Row
+from lingdrift.store.rows import Revision, StoredRow
 
 _FORMAT_KEY = "lingdrift:format"
 _NEARLY_FULL = 0.9
@@ -30,13 +30,13 @@ return format
 
 class RedisStore:
     def __init__(self, url: str) -> None:
-        self._link = Link(url)
+        self._link = RedisLink(url)
         self.queue, self.calls, self.released = RedisQueue(self._link), RedisCalls(self._link), _Released(self._link)
 
     def monitor(self, name: str) -> RedisState:
         return RedisState(self._link, name)
 
-    def label(self, revisions: Mapping[str, Sequence[Revision]], now: float) -> dict[str, list[list[Row]]]:
+    def label(self, revisions: Mapping[str, Sequence[Revision]], now: float) -> dict[str, list[list[StoredRow]]]:
         return label(self._link, revisions, now, force=False)
 
     def monitors(self) -> dict[str, float]:
@@ -103,7 +103,7 @@ if redis.call('EXISTS', KEYS[1]) == 0 then redis.call('DEL', KEYS[3]) else redis
 
 
 class _Released:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: RedisLink) -> None:
         self._link = link
 
     def spaces(self) -> list[str]:

@@ -3,13 +3,13 @@
 import time
 
 from lingdrift.errors import StoreError
-from lingdrift.store.redis.link import Link, refused
+from lingdrift.store.redis.link import RedisLink, refused
 
 _PATIENCE = 300  # seconds
 _BUSY = ("aof_rewrite_in_progress", "aof_rewrite_scheduled", "rdb_bgsave_in_progress")
 
 
-def rewrite(link: Link) -> list[str]:
+def rewrite(link: RedisLink) -> list[str]:
     """Returns what is left for its operator to do."""
     info, left = link.info("persistence"), []
     for command, wanted, status in (
@@ -23,7 +23,7 @@ def rewrite(link: Link) -> list[str]:
     return left
 
 
-def _done(link: Link, command: str, status: str) -> bool:
+def _done(link: RedisLink, command: str, status: str) -> bool:
     """One that began earlier may have the data, so it is waited for, and another is started."""
     deadline, started = time.monotonic() + _PATIENCE, False
     while time.monotonic() < deadline:

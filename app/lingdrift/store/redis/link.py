@@ -34,7 +34,7 @@ class Script:
         }
 
 
-class Link:
+class RedisLink:
     def __init__(self, url: str) -> None:
         self._address, self._lock = read_address(url), threading.Lock()
         self._client: Any = redis.Redis(connection_pool=self._address.pool())

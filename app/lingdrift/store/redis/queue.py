@@ -8,7 +8,7 @@ from typing import Any
 from lingdrift.errors import StoreError
 from lingdrift.store.interface import Call, Depth, Entry, Limit, Traffic
 from lingdrift.store.redis.address import TIMEOUT
-from lingdrift.store.redis.link import Link, Script, refused
+from lingdrift.store.redis.link import RedisLink, Script, refused
 
 _QUEUE = _STREAM, _SET_ASIDE, _SIZE = [f"lingdrift:{{queue}}:{name}" for name in ("waiting", "set_aside", "size")]
 _CALLS = [f"lingdrift:{{queue}}:{name}" for name in ("calls", "calls_since", "calls_size")]
@@ -101,7 +101,7 @@ redis.call('RENAME', new, old)
 
 
 class RedisQueue:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: RedisLink) -> None:
         self._link = link
         self._next_tidy = 0.0
 
@@ -231,7 +231,7 @@ redis.call('ZREM', KEYS[2], ARGV[1])
 
 
 class RedisCalls:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: RedisLink) -> None:
         self._link = link
 
     def add(self, name: str, parts: Call, now: float, limit: Limit) -> Call | None:

@@ -6,15 +6,15 @@ from itertools import chain
 
 from lingdrift.store.interface import FORMAT, Document, Journal, Waiting
 from lingdrift.store.redis import scripts
-from lingdrift.store.redis.link import Link
-from lingdrift.store.rows import PLACE_BYTES, Index, NewRow, Revision, Row, framed, unframed
+from lingdrift.store.redis.link import RedisLink
+from lingdrift.store.rows import PLACE_BYTES, Index, NewRow, Revision, StoredRow, framed, unframed
 
 MONITORS = f"lingdrift:{FORMAT}:monitors"
 _STEP = 1000
 
 
 class RedisState:
-    def __init__(self, link: Link, name: str) -> None:
+    def __init__(self, link: RedisLink, name: str) -> None:
         self._link, self._name = link, name
         self._prefix = _prefix(name)
         self._keys = [self._prefix + key for key in scripts.KEYS]
@@ -52,7 +52,7 @@ class RedisState:
     def note(self, changes: Sequence[bytes], epoch: str, names: int) -> bool:
         return bool(self._link.run(scripts.NOTE, self._keys, epoch, names, b"".join(changes)))
 
-    def label(self, revisions: Sequence[Revision], now: float, *, force: bool) -> list[list[Row]]:
+    def label(self, revisions: Sequence[Revision], now: float, *, force: bool) -> list[list[StoredRow]]:
         return label(self._link, {self._name: revisions}, now, force=force)[self._name]
 
     def erase(self, ids: Sequence[str], now: float) -> int:
@@ -70,7 +70,7 @@ class RedisState:
     def count(self) -> int:
         return int(self._link.call("hget", self._prefix + "head", "count") or 0)
 
-    def rows(self, ids: Sequence[str]) -> list[Row]:
+    def rows(self, ids: Sequence[str]) -> list[StoredRow]:
         found = self._link.run(scripts.ROWS, self._keys, _joined(map(str.encode, ids)))
         return list(chain.from_iterable(_rows(ids, found)))
 
@@ -159,7 +159,7 @@ class RedisState:
 
     def load(
         self,
-        rows: Sequence[tuple[Row, bytes | None]] = (),
+        rows: Sequence[tuple[StoredRow, bytes | None]] = (),
         waiting: Sequence[Waiting] = (),
         erased: Mapping[str, float] | None = None,
     ) -> None:
@@ -193,8 +193,8 @@ class RedisState:
 
 
 def label(
-    link: Link, revisions: Mapping[str, Sequence[Revision]], now: float, *, force: bool
-) -> dict[str, list[list[Row]]]:
+    link: RedisLink, revisions: Mapping[str, Sequence[Revision]], now: float, *, force: bool
+) -> dict[str, list[list[StoredRow]]]:
     keys = [_prefix(name) + key for name in revisions for key in scripts.KEYS]
     fields = (
         _joined(field for each in own for field in (each.id.encode(), each.states, each.answer))
@@ -215,7 +215,7 @@ def _joined(fields: Iterable[bytes]) -> bytes:
     return b"".join(map(framed, fields))
 
 
-def _rows(ids: Sequence[str], found: bytes) -> Iterator[list[Row]]:
+def _rows(ids: Sequence[str], found: bytes) -> Iterator[list[StoredRow]]:
     fields = unframed(found)
     for identifier, truth, examples in zip(ids, fields, fields, strict=True):
-        yield [Row(identifier, example, truth) for example in unframed(examples)]
+        yield [StoredRow(identifier, example, truth) for example in unframed(examples)]

@@ -7,7 +7,7 @@ from pydantic_core import from_json, to_json
 
 from lingdrift.errors import StoreError
 from lingdrift.store.interface import StoreFullError
-from lingdrift.store.rows import Revision, Row
+from lingdrift.store.rows import Revision, StoredRow
 from lingdrift.store.sqlite.database import FULL, Database, among
 from lingdrift.store.sqlite.queue import SqliteCalls, SqliteQueue
 from lingdrift.store.sqlite.room import NEW
@@ -23,7 +23,7 @@ class SqliteStore:
     def monitor(self, name: str) -> SqliteState:
         return SqliteState(self._database, name)
 
-    def label(self, revisions: Mapping[str, Sequence[Revision]], now: float) -> dict[str, list[list[Row]]]:
+    def label(self, revisions: Mapping[str, Sequence[Revision]], now: float) -> dict[str, list[list[StoredRow]]]:
         with self._database.writing(NEW) as db:
             return {name: self.monitor(name).label_within(db, own, now) for name, own in revisions.items()}
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from lingdrift.store.interface import Document, Journal, Waiting
-from lingdrift.store.rows import ERASED, PLACE_BYTES, Index, NewRow, Revision, Row, erased_mark, framed, unframed
+from lingdrift.store.rows import ERASED, PLACE_BYTES, Index, NewRow, Revision, StoredRow, erased_mark, framed, unframed
 from lingdrift.store.sqlite.database import Database, among
 from lingdrift.store.sqlite.room import NEW, QUEUED
 from lingdrift.store.sqlite.writer import MARK_ERASED, PUT_LABEL, Writer, delete_places, insert
@@ -73,11 +73,11 @@ class SqliteState:
                 db.executemany("INSERT INTO journal VALUES (?, ?, ?)", [(found[0], *each) for each in numbered])
         return bool(found)
 
-    def label(self, revisions: Sequence[Revision], now: float, *, force: bool) -> list[list[Row]]:
+    def label(self, revisions: Sequence[Revision], now: float, *, force: bool) -> list[list[StoredRow]]:
         with self._database.writing(QUEUED if force else NEW) as db:
             return self.label_within(db, revisions, now)
 
-    def label_within(self, db: sqlite3.Connection, revisions: Sequence[Revision], now: float) -> list[list[Row]]:
+    def label_within(self, db: sqlite3.Connection, revisions: Sequence[Revision], now: float) -> list[list[StoredRow]]:
         with self._changing(db, [revision.id for revision in revisions], now) as writer:
             return [writer.revise(revision) for revision in revisions]
 
@@ -112,9 +112,9 @@ class SqliteState:
     def count(self) -> int:
         return int(self._column(f"SELECT count(*) FROM places WHERE monitor = {_ID} AND kind = 0")[0])
 
-    def rows(self, ids: Sequence[str]) -> list[Row]:
+    def rows(self, ids: Sequence[str]) -> list[StoredRow]:
         query = f"SELECT id, example, truth FROM examples LEFT JOIN labels USING (monitor, id) WHERE monitor = {_ID}"
-        return [Row(i, example, truth or b"") for i, example, truth in self._among(f"{query} AND id IN", ids)]
+        return [StoredRow(i, example, truth or b"") for i, example, truth in self._among(f"{query} AND id IN", ids)]
 
     def index(
         self, index: Index, low: bytes, high: bytes, limit: int, *, reverse: bool = False, skip: int = 0
@@ -229,7 +229,7 @@ class SqliteState:
 
     def load(
         self,
-        rows: Sequence[tuple[Row, bytes | None]] = (),
+        rows: Sequence[tuple[StoredRow, bytes | None]] = (),
         waiting: Sequence[Waiting] = (),
         erased: Mapping[str, float] | None = None,
     ) -> None:

@@ -8,11 +8,11 @@ from lingdrift.store.rows import (
     ERASED,
     NUMBER_BYTES,
     PLACE_BYTES,
+    ChangeKind,
     Index,
-    Kind,
     NewRow,
     Revision,
-    Row,
+    StoredRow,
     erased_mark,
     framed,
     label_index,
@@ -49,21 +49,21 @@ class Writer:
             delete_places(self._db, self._monitor, [row.replaces])
             query = "DELETE FROM examples WHERE monitor = ? AND id = ? AND model_version = ?"
             self._db.execute(query, (self._monitor, row.id, row.model_version))
-            self._note(Kind.ERASED, Row(row.id, examples.pop(row.model_version), truth), truth)
+            self._note(ChangeKind.ERASED, StoredRow(row.id, examples.pop(row.model_version), truth), truth)
         new = row.model_version not in examples and not (truth and truth[0] >= ERASED)
         if new:
             place = row.segment_and_time + (self._last + 1).to_bytes(NUMBER_BYTES)
             example = examples[row.model_version] = place + framed(row.model_version) + row.body
-            insert(self._db, self._monitor, Row(row.id, example, truth), row.details)
-            self._note(Kind.ADDED, Row(row.id, example, truth), b"")
+            insert(self._db, self._monitor, StoredRow(row.id, example, truth), row.details)
+            self._note(ChangeKind.ADDED, StoredRow(row.id, example, truth), b"")
         if row.label:
             self.revise(row.label)
         return new
 
-    def revise(self, revision: Revision) -> list[Row]:
+    def revise(self, revision: Revision) -> list[StoredRow]:
         before = self._truths.get(revision.id, b"")
         truth = revision.applied(before)
-        rows = [Row(revision.id, example, truth) for example in self._examples[revision.id].values()]
+        rows = [StoredRow(revision.id, example, truth) for example in self._examples[revision.id].values()]
         if truth != before:
             self._set_truth(revision.id, truth, waiting=not rows)
             for row in rows:
@@ -72,7 +72,7 @@ class Writer:
                     query = "DELETE FROM places WHERE monitor = ? AND kind = ? AND place = ?"
                     self._db.execute(query, (self._monitor, label_index(before), place))
                 self._db.execute(_PLACE, (self._monitor, label_index(truth), place, row.id))
-                self._note(Kind.RELABELLED, row, before)
+                self._note(ChangeKind.RELABELLED, row, before)
         return rows
 
     def erase(self, identifier: str) -> int:
@@ -82,7 +82,7 @@ class Writer:
         self._db.execute("DELETE FROM labels WHERE monitor = ? AND id = ?", (self._monitor, identifier))
         self._db.execute(MARK_ERASED, (self._monitor, erased_mark(identifier), self._now))
         for example in examples:
-            self._note(Kind.ERASED, Row(identifier, example, truth), truth)
+            self._note(ChangeKind.ERASED, StoredRow(identifier, example, truth), truth)
         return len(examples)
 
     def finish(self) -> None:
@@ -92,12 +92,12 @@ class Writer:
         self._truths[identifier] = truth
         self._db.execute(PUT_LABEL, (self._monitor, identifier, truth, self._now if waiting else None))
 
-    def _note(self, kind: Kind, row: Row, before: bytes) -> None:
+    def _note(self, kind: ChangeKind, row: StoredRow, before: bytes) -> None:
         self._last += 1
         self._changes.append((self._monitor, self._last, pack_change(kind, row, before)))
 
 
-def insert(db: sqlite3.Connection, monitor: int, row: Row, details: bytes | None) -> None:
+def insert(db: sqlite3.Connection, monitor: int, row: StoredRow, details: bytes | None) -> None:
     place = row.example[:PLACE_BYTES]
     db.execute(
         "INSERT INTO examples VALUES (?, ?, ?, ?)", (monitor, row.id, model_version_of(row.example), row.example)

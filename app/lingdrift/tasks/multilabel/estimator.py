@@ -13,16 +13,16 @@ from lingdrift.stats.intervals import clip
 from lingdrift.tasks.multilabel.candidates import LABEL_JUDGES, label_candidates
 from lingdrift.tasks.multilabel.mix import Mix
 from lingdrift.tasks.sets.candidates import Candidates
-from lingdrift.tasks.sets.estimator import Items
-from lingdrift.tasks.sets.readings import Counts, Usual
+from lingdrift.tasks.sets.estimator import SetEstimator
+from lingdrift.tasks.sets.readings import ItemCounts, UsualItems
 from lingdrift.window.readings import CLASS_MIX, JUDGES, MODEL, USUAL_MIX, ByClass, Reading, Readings, Sides
 
 
-class UsualLabels(Usual):
+class UsualLabels(UsualItems):
     mix: Mix | None
 
 
-class LabelItems(Items):
+class MultiLabelEstimator(SetEstimator):
     judges: ClassVar[tuple[type[Judge], ...]] = LABEL_JUDGES
 
     usual: UsualLabels
@@ -41,7 +41,7 @@ class LabelItems(Items):
     def hidden_shift(self) -> float:
         return self.usual.mix.f1_deviation if self.usual.mix else 0.0
 
-    def extended(self, counts: Counts, found: Readings) -> Readings:
+    def extended(self, counts: ItemCounts, found: Readings) -> Readings:
         now, c, examples, model = counts.now, counts.now.constants, counts.totals.examples, counts.model
         if self.usual.mix is None or examples < 0.5:
             return found

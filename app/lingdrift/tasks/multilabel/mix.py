@@ -19,7 +19,7 @@ from lingdrift.estimate.estimator import stored_as
 from lingdrift.estimate.evidence import Labelled
 from lingdrift.examples.targets import classes_in
 from lingdrift.tasks.sets.candidates import Candidates
-from lingdrift.tasks.sets.model import Beliefs
+from lingdrift.tasks.sets.model import ItemBeliefs
 from lingdrift.tasks.sets.terms import listed_by_class
 
 _MOST_LABELS = 50
@@ -57,7 +57,7 @@ class Mix(BaseModel, populate_by_name=True):
     f1_deviation: float = stored_as("swing")  # the standard deviation of F1 over other mixes
 
     @classmethod
-    def fit(cls, validation: Labelled, found: Candidates, beliefs: Beliefs) -> Self:
+    def fit(cls, validation: Labelled, found: Candidates, beliefs: ItemBeliefs) -> Self:
         names, n, known = validation.evidence.classes, len(validation), found.classes >= 0
         truth = _truth(validation)
         common = np.argsort(-truth.sum(0), kind="stable")[:_MOST_LABELS]

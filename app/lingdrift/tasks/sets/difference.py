@@ -21,7 +21,7 @@ from lingdrift.examples.result import Interval
 from lingdrift.examples.targets import Target, class_of, grade, items_in
 from lingdrift.examples.task import Task
 from lingdrift.stats.intervals import Z90
-from lingdrift.tasks.pairs import Answer, Difference, Pair, Sides, as_good_as_random, bounded
+from lingdrift.tasks.pairs import Answer, BothVersions, Difference, Pair, as_good_as_random, bounded
 
 FEWEST_LABELS = 30
 _DRAWS = 600
@@ -29,7 +29,7 @@ _PRIOR_RIGHT, _PRIOR_WRONG = 1.5, 0.5  # of the items that both versions predict
 _PRIOR_MISSED = 0.3  # by both, as a share of a text's items
 
 
-def difference(sides: Sides, pairs: Sequence[Pair], task: Task) -> Difference:
+def difference(sides: BothVersions, pairs: Sequence[Pair], task: Task) -> Difference:
     """The judges cannot rank two sets, so it goes by labels alone."""
     return paired_sets(pairs) if pairs else Difference(unpaired_sets(sides))
 

@@ -13,20 +13,20 @@ from lingdrift.examples.targets import class_of, items_in
 from lingdrift.stats.sums import summed
 from lingdrift.tasks.sets.candidates import Candidates
 from lingdrift.tasks.sets.model import ItemModel
-from lingdrift.tasks.sets.readings import Counts, Usual
+from lingdrift.tasks.sets.readings import ItemCounts, UsualItems
 from lingdrift.tasks.sets.terms import Totals, expected_f1, shown_items, terms_of, totals_by_example
 from lingdrift.window.readings import Readings, TaskEstimator, trust_in_judges
 from lingdrift.window.situation import Situation
 
 
-class Items(TaskEstimator):
+class SetEstimator(TaskEstimator):
     tag: ClassVar[str] = "items"
     items_are_counted: ClassVar[bool] = False
 
     model: ItemModel
     unlisted: float  # true items that are no candidate, for each that is one
     dispersion: float  # the variance of F1, over that of as many independent items
-    usual: Usual
+    usual: UsualItems
 
     @staticmethod
     def answered(validation: Labelled) -> Labelled | None:
@@ -59,7 +59,7 @@ class Items(TaskEstimator):
         seen = (totals.extended().backed - chance) / max(totals.right - chance, 1.0) * bool(found.judged.size)
         predicted, right, expected = by_example[:, :3].T
         misses = rows.weights * (rows.correct - f1) - (right - f1 * (predicted + expected) / 2)
-        usual = Usual(
+        usual = UsualItems(
             f1=f1,
             totals=totals.extended(),
             trust=trust_in_judges(seen),
@@ -96,13 +96,13 @@ class Items(TaskEstimator):
         return self.usual.trust
 
     def readings(self, now: Situation, examples: int, mean: float) -> Readings:
-        counts = Counts(self.usual, now)
+        counts = ItemCounts(self.usual, now)
         found = self.extended(counts, counts.readings())
         f1, items = counts.believed, max(0.5, (counts.totals.predicted + counts.totals.true) / 2)
         # The second part is for a window with next to no items, whose F1 could be anything.
         variance = (self.dispersion * f1 * (1 - f1) + 0.25 / items) * examples / items
         return found._replace(variance=variance, items=items / examples)
 
-    def extended(self, counts: Counts, found: Readings) -> Readings:
+    def extended(self, counts: ItemCounts, found: Readings) -> Readings:
         """With what this task adds to the model's reading and the judges'."""
         raise NotImplementedError

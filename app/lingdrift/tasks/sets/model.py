@@ -42,7 +42,7 @@ class Regression(BaseModel):
         return p
 
 
-class Beliefs(NamedTuple):
+class ItemBeliefs(NamedTuple):
     """One for each candidate. That of a class which the profile lacks is 0."""
 
     p: Floats
@@ -64,8 +64,8 @@ class ItemModel(BaseModel):
         read = known & ~found.unread
         return cls(groups=groups, judges=Regression.fit(found.judged[read], found.classes[read], truth[read], count))
 
-    def __call__(self, found: Candidates) -> Beliefs:
-        known, beliefs = found.classes >= 0, Beliefs(*np.zeros((2, len(found.rows))))
+    def __call__(self, found: Candidates) -> ItemBeliefs:
+        known, beliefs = found.classes >= 0, ItemBeliefs(*np.zeros((2, len(found.rows))))
         for name, own, x in _groups(found):
             if name in self.groups:
                 beliefs.p[own & known] = self.groups[name](x[own & known], found.classes[own & known])

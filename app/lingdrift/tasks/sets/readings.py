@@ -19,7 +19,7 @@ from lingdrift.window.situation import Situation
 _FEWEST_ITEMS = 20  # to extend the judges' reading to text that they did not read, or to call a model broken
 
 
-class Usual(BaseModel):
+class UsualItems(BaseModel):
     """Validation."""
 
     f1: float
@@ -29,10 +29,10 @@ class Usual(BaseModel):
     tail: dict[str, float]  # each class's share of the true items that the terms do not list by class
 
 
-class Counts:
+class ItemCounts:
     """A window's items. The model's reading is the posterior's, which leans on the model's own scores."""
 
-    def __init__(self, usual: Usual, now: Situation) -> None:
+    def __init__(self, usual: UsualItems, now: Situation) -> None:
         self.usual, self.now, self.totals = usual, now, Totals.read(now.sums)
         whole, before, totals = self.totals.extended(), usual.totals, self.totals
         self.model = Margins(whole.right, whole.predicted, whole.true)

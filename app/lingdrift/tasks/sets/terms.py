@@ -12,7 +12,7 @@ from lingdrift.examples.result import ItemBelief
 from lingdrift.examples.targets import NOTHING, Span, class_of
 from lingdrift.stats.sums import Counts, Sums, Terms, add
 from lingdrift.tasks.sets.candidates import Candidates
-from lingdrift.tasks.sets.model import Beliefs
+from lingdrift.tasks.sets.model import ItemBeliefs
 
 _TOTALS = Counts("items")
 _LEAST_LISTED = 0.03  # a smaller belief counts in the totals, but not by class, which keeps an example's terms few
@@ -45,7 +45,7 @@ class Totals(NamedTuple):
         return self._replace(true=true, backed=self.backed * self.scale, claimed=self.claimed * self.scale)
 
 
-def totals_by_example(found: Candidates, beliefs: Beliefs, examples: int, unlisted: float) -> Floats:
+def totals_by_example(found: Candidates, beliefs: ItemBeliefs, examples: int, unlisted: float) -> Floats:
     """A column for each field of `Totals`. There are `unlisted` true items that are no candidate for each that is."""
     p, judged, predicted = beliefs.p, beliefs.of_judges, found.predicted
     parts = predicted, p * predicted, p * (1 + unlisted), judged * predicted, judged * (1 + unlisted), found.unread
@@ -53,19 +53,19 @@ def totals_by_example(found: Candidates, beliefs: Beliefs, examples: int, unlist
     return np.column_stack([*counts, np.bincount(found.rows, minlength=examples) > 0])
 
 
-def expected_f1(found: Candidates, beliefs: Beliefs, totals: Floats) -> Floats:
+def expected_f1(found: Candidates, beliefs: ItemBeliefs, totals: Floats) -> Floats:
     """Of each example. An empty prediction is right if nothing is true."""
     predicted, right, true = totals[:, :3].T
     nothing = np.exp(np.bincount(found.rows, np.log1p(-beliefs.p.clip(max=0.999)), len(totals)))
     return np.where(predicted > 0, 2 * right / (predicted + true).clip(min=1e-9), nothing)
 
 
-def listed_by_class(found: Candidates, beliefs: Beliefs) -> Bools:
+def listed_by_class(found: Candidates, beliefs: ItemBeliefs) -> Bools:
     listed: Bools = found.predicted | (np.maximum(*beliefs) >= _LEAST_LISTED)
     return listed
 
 
-def terms_of(found: Candidates, beliefs: Beliefs, totals: Floats, classes: Sequence[str]) -> list[Terms]:
+def terms_of(found: Candidates, beliefs: ItemBeliefs, totals: Floats, classes: Sequence[str]) -> list[Terms]:
     rows: list[Terms] = [{} for _ in totals]
     for name, column in zip(Totals._fields, totals.T, strict=True):
         _TOTALS[name].write(rows, np.where(column > 0, column, np.nan))
@@ -82,7 +82,7 @@ def terms_of(found: Candidates, beliefs: Beliefs, totals: Floats, classes: Seque
     return rows
 
 
-def shown_items(found: Candidates, beliefs: Beliefs, examples: int) -> list[list[ItemBelief]]:
+def shown_items(found: Candidates, beliefs: ItemBeliefs, examples: int) -> list[list[ItemBelief]]:
     """Each example's predicted items, then those that it has probably missed, likeliest first."""
     shown: list[list[ItemBelief]] = [[] for _ in range(examples)]
     others: list[int] = np.flatnonzero(~found.predicted & (beliefs.p >= _LEAST_SHOWN)).tolist()

@@ -8,19 +8,19 @@ from scipy.special import logit
 from lingdrift.annotate.annotation import Floats
 from lingdrift.examples.example import outcome
 from lingdrift.examples.task import Task
-from lingdrift.tasks.pairs import Answer, Difference, Pair, Sides, as_good_as_random
+from lingdrift.tasks.pairs import Answer, BothVersions, Difference, Pair, as_good_as_random
 from lingdrift.tasks.single.difference import Disagreements, Paired, unpaired
 
 _NO_JUDGES = "This profile has no judges of its own, so the estimate is rough. Rebuild it, or label some."
 
 
-def difference(sides: Sides, pairs: Sequence[Pair], task: Task) -> Difference:
+def difference(sides: BothVersions, pairs: Sequence[Pair], task: Task) -> Difference:
     found = _paired(pairs, task.classes, _unfamiliarity(sides)) if pairs else _unpaired(sides, task.classes)
     judged = any(each.belief is not None for each in sides[0] + sides[1])
     return found if judged else found._replace(notes=[*found.notes, _NO_JUDGES])
 
 
-def _unfamiliarity(sides: Sides) -> float:
+def _unfamiliarity(sides: BothVersions) -> float:
     """From 0 for text like training's, whose mean novelty is a half, to 1."""
     novelty = [each.novelty for side in sides for each in side if each.novelty is not None]
     return min(1.0, max(0.0, 4 * (float(np.mean(novelty)) - 0.5))) if novelty else 1.0
@@ -51,7 +51,7 @@ def _paired(pairs: Sequence[Pair], classes: Sequence[str], unfamiliarity: float)
     )
 
 
-def _unpaired(sides: Sides, classes: Sequence[str]) -> Difference:
+def _unpaired(sides: BothVersions, classes: Sequence[str]) -> Difference:
     judged, known = all(any(each.belief is not None for each in side) for side in sides), set(classes)
     familiar = [[each for each in side if not known or each.prediction in known] for side in sides]
     unjudged = max(1 - len(own) / len(side) for own, side in zip(familiar, sides, strict=True))

@@ -95,7 +95,7 @@ def shares_at_new_mix(
     return shares * float(seen.sum() / max(shares.sum(), 1e-9))
 
 
-class Matrix(NamedTuple):
+class ConfusionMatrix(NamedTuple):
     """A sparse confusion matrix. Its last row and column are for all the classes that the profile lacks."""
 
     rows: Ints
@@ -104,7 +104,7 @@ class Matrix(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, sums: Sums, classes: Sequence[str]) -> "Matrix":
+    def of(cls, sums: Sums, classes: Sequence[str]) -> "ConfusionMatrix":
         index, cells = {name: at for at, name in enumerate((*classes, OTHER))}, EXPECTED.read(sums)
         rows, columns = np.fromiter(map(index.__getitem__, chain.from_iterable(cells)), int).reshape(-1, 2).T
         return cls(rows, columns, np.array(list(cells.values())).clip(min=1e-12), len(index))
@@ -116,7 +116,7 @@ class Matrix(NamedTuple):
     def true(self) -> Floats:
         return np.bincount(self.columns, self.counts, self.size).astype(float)
 
-    def with_true(self, true: Floats) -> "Matrix":
+    def with_true(self, true: Floats) -> "ConfusionMatrix":
         """Rows keep their totals, and columns get these, by iterative proportional fitting."""
         counts, predicted = self.counts.copy(), self.by_row(self.counts)
         for _ in range(_ROUNDS):

@@ -10,7 +10,7 @@ from lingdrift.estimate.confusion import CLAIMED, ClassUsual
 from lingdrift.estimate.statistics import PREDICTED, mean_of
 from lingdrift.stats.intervals import clip
 from lingdrift.stats.sums import Sum
-from lingdrift.tasks.single.confusion import Matrix, shares_at_new_mix, unnoticed
+from lingdrift.tasks.single.confusion import ConfusionMatrix, shares_at_new_mix, unnoticed
 from lingdrift.window.readings import CLASS_MIX, JUDGES, MODEL, UNSEEN, ByClass, Reading, Readings, Sides, weight_of_gap
 from lingdrift.window.situation import Situation
 
@@ -72,7 +72,7 @@ def readings(usual: Validated, now: Situation, examples: int, posterior: float) 
     }
 
     def by_class() -> ByClass:
-        matrix = Matrix.of(sums, list(usual.classes))
+        matrix = ConfusionMatrix.of(sums, list(usual.classes))
         true = matrix.true
         true[:-1] = answers * shares_at_new_mix(sums, usual.classes, true[:-1] / answers, answers, texts)
         counts = {name: matrix.with_right(examples * each[name].value) for name in (MODEL, JUDGES)}

@@ -7,13 +7,13 @@ import numpy as np
 from lingdrift.estimate.evidence import Evidence, Labelled
 from lingdrift.stats.softmax import Pool
 from lingdrift.tasks.sets.candidates import Candidates
-from lingdrift.tasks.sets.estimator import Items
-from lingdrift.tasks.sets.readings import Counts
+from lingdrift.tasks.sets.estimator import SetEstimator
+from lingdrift.tasks.sets.readings import ItemCounts
 from lingdrift.tasks.spans.candidates import fit_tagging, span_candidates
 from lingdrift.window.readings import JUDGES, MODEL, RIGHT, TRUE, ByClass, Readings
 
 
-class SpanItems(Items):
+class SpanEstimator(SetEstimator):
     tagging: Pool | None  # from the word probe's scores to the tags' chances
 
     @classmethod
@@ -26,7 +26,7 @@ class SpanItems(Items):
     def candidates(self, evidence: Evidence) -> Candidates:
         return span_candidates(evidence, self.tagging)
 
-    def extended(self, counts: Counts, found: Readings) -> Readings:
+    def extended(self, counts: ItemCounts, found: Readings) -> Readings:
         """In another domain the judge miscounts the true spans, so recall may be higher or lower than it seems."""
 
         def by_class() -> ByClass:
