@@ -6,6 +6,8 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 # The tests start many interpreters, and one that has to compile torch and spaCy again takes ten seconds longer.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+import functools
+import gc
 import logging
 import shutil
 import sys
@@ -22,6 +24,7 @@ from lingdrift.cli import demo_data
 from lingdrift.store.opening import open_store
 from tests.support import corpus, processes, sets
 
+gc.set_threshold(100_000)  # or the collector keeps walking the million objects of torch and spaCy
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -111,7 +114,12 @@ def scorer(profile_path, annotator):
 @pytest.fixture(scope="session", params=list(sets.MAKERS))
 def set_model(request, tmp_path_factory, annotator):
     """A profile of each task whose answer is a set. `rows(count, seed)` makes its traffic."""
-    task, rows, path = request.param, sets.MAKERS[request.param], tmp_path_factory.mktemp("sets") / request.param
+    return built_set_model(request.param, tmp_path_factory.getbasetemp(), annotator)
+
+
+@functools.cache  # pytest keeps a fixture for one parameter at a time
+def built_set_model(task, folder, annotator):
+    rows, path = sets.MAKERS[task], folder / f"{task}-profile" / task
     train, options = rows(500, 1, predictions=False), lingdrift.BuildOptions(task=task)
     profile = lingdrift.build(train, rows(500, 2), out=path, options=options, annotator=annotator)
     return SimpleNamespace(
@@ -191,15 +199,26 @@ def http(profile_path, tmp_path, annotator):
         yield client
 
 
+@pytest.fixture(scope="session")
+def loaded_once():
+    """For each class of model, the last few that were loaded. Loading takes longer than most commands' work."""
+    from lingdrift.annotate.encoder import Encoder
+    from lingdrift.annotate.tagger import Tagger
+
+    return {f"{kind.__module__}.{kind.__name__}": functools.lru_cache(3)(kind) for kind in (Encoder, Tagger)}
+
+
 @pytest.fixture
-def cli(monkeypatch, capsys):
+def cli(monkeypatch, capsys, loaded_once):
     """Runs `lingdrift` in this process."""
     from lingdrift.cli.main import main
 
     def run(*arguments, entry=main):
         monkeypatch.setattr(sys, "argv", ["lingdrift", *map(str, arguments)])
         capsys.readouterr()
-        with pytest.raises(SystemExit) as stopped:
+        with pytest.raises(SystemExit) as stopped, monkeypatch.context() as patch:
+            for name, load in loaded_once.items():
+                patch.setattr(name, load)
             entry()
         out, err = capsys.readouterr()
         return SimpleNamespace(code=stopped.value.code, out=out, err=err)

@@ -49,6 +49,7 @@ def test_identifying_a_language_leaves_the_module_fasttext_to_the_user():
     assert "fasttext" not in modules_after("from lingdrift.annotate.language import identify; identify('Guten Tag')")
 
 
+@pytest.mark.slow
 def test_a_replica_without_a_model_loads_no_model_library(profile_path, tmp_path):
     code = (
         "from tests.support.processes import serving; from pathlib import Path\n"

@@ -151,6 +151,7 @@ def test_threads_respect_the_quota_of_a_nested_control_group(tmp_path, monkeypat
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it is about GNU OpenMP")
+@pytest.mark.slow
 def test_loading_leaves_no_openmp_team_to_slow_the_thread_that_scores(tiny_encoder):
     code = f"""if True:
         import os, time, torch, lingdrift

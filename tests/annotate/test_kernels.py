@@ -65,6 +65,7 @@ def test_the_widest_kernels_that_the_cpu_has_are_chosen_for_shapes_that_they_tak
     assert chosen(312, 12, 1200) == chosen(384, 24, 1536) == chosen(384, 12, 1000) == "torch"
 
 
+@pytest.mark.slow
 def test_holding_torch_to_avx2_holds_our_kernels_too():
     code = f"""if True:
         import torch

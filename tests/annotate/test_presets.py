@@ -61,6 +61,7 @@ def test_fast_is_a_preset_in_options_and_in_recipes_that_were_stored_without_one
         BuildOptions(preset="tiny")
 
 
+@pytest.mark.slow
 def test_a_sentence_encoder_can_be_named_and_found_again_after_it_moves(make_encoder, tiny_encoder, tmp_path):
     first, out = make_encoder(5), tmp_path / "profile"
     lingdrift.build(corpus.reviews(60, 1), out=out, runtime=Runtime(encoder=tiny_encoder, sentence_encoder=first))

@@ -19,6 +19,7 @@ from tests.support import corpus
 
 
 @pytest.mark.parametrize("tuned", [True, False], ids=["the small pipeline", "any other"])
+@pytest.mark.slow
 def test_tags_and_sentences_are_those_of_plain_spacy_without_its_parser(monkeypatch, tuned):
     if not tuned:
         monkeypatch.setattr("lingdrift.annotate.tagger.is_small_network", lambda nlp: False)
@@ -49,6 +50,7 @@ def test_100000_distinct_words_leave_a_bounded_trace_and_change_no_tag(annotator
     assert len(tagger._rulings) < 25_000
 
 
+@pytest.mark.slow
 def test_a_pool_starts_for_enough_text_tags_alike_and_outlives_a_dead_process(annotator, monkeypatch):
     texts = [row["text"] for row in corpus.reviews(40, 0)]
     expected = [words.tags.tolist() for words in annotator.tagger(texts)]
@@ -96,6 +98,7 @@ def test_a_script_needs_no_main_guard_and_its_taggers_end_with_it(tmp_path):
     assert (tmp_path / "runs").read_text() == "x"
 
 
+@pytest.mark.slow
 def test_the_words_of_an_abandoned_batch_are_not_taken_for_the_next(annotator, monkeypatch):
     monkeypatch.setattr("lingdrift.annotate.tagger_pool._WORTH_A_POOL", 0)
     with closing(TaggerPool(annotator.tagger, find_tagger(), 1)) as pool:

@@ -41,6 +41,7 @@ def test_without_validation_a_slice_of_training_sets_the_percentiles(build, anno
     assert "--validation" in warnings(profile)
 
 
+@pytest.mark.slow
 def test_a_held_out_text_that_repeats_is_kept_once_and_counted_every_time(tmp_path, tiny_encoder, files):
     runtime = Runtime(encoder=tiny_encoder)
     lingdrift.build_shard(TRAIN[:40] * 25, 1, 1, out=tmp_path / "shard", runtime=runtime)
@@ -131,6 +132,7 @@ def test_merged_shards_are_the_single_build(tmp_path, files, tiny_encoder, annot
         lingdrift.merge(shards, out=tmp_path / "merged")
 
 
+@pytest.mark.slow
 def test_an_interrupted_build_resumes_where_it_was(build, tmp_path, files, profile_path, monkeypatch):
     observe, chunks = training.observe, []
 
@@ -162,6 +164,7 @@ def test_calibrate_gives_what_a_new_build_would(tmp_path, files, profile_path, a
     assert set(banded.manifest.calibration.band_scale) == {"linguistic", "posterior"}
 
 
+@pytest.mark.slow
 def test_fast_mode_is_recorded_and_used_for_scoring(tmp_path, tiny_encoder):
     lingdrift.build(TRAIN, out=tmp_path / "p", options=BuildOptions(fast=True), runtime=Runtime(encoder=tiny_encoder))
     scorer = lingdrift.load(tmp_path / "p")

@@ -28,6 +28,7 @@ def write(path, rows):
     return path
 
 
+@pytest.mark.slow
 def test_a_flagger_from_its_files_to_its_gauges_and_alarm(cli, tmp_path, tiny_encoder, annotator):
     files = [
         "--train",
@@ -54,6 +55,7 @@ def test_a_flagger_from_its_files_to_its_gauges_and_alarm(cli, tmp_path, tiny_en
         assert gauge in metrics and 'class="fine"' not in metrics
 
 
+@pytest.mark.slow
 def test_predictions_that_are_not_the_argmax_get_a_warning_whose_flags_settle_it(tmp_path, annotator):
     def build(**options):
         options = lingdrift.BuildOptions(**options)

@@ -7,6 +7,7 @@ from tests.support import corpus
 from tests.support.processes import eventually, free_port
 
 
+@pytest.mark.slow
 def test_build_inspect_and_score(cli, tmp_path, files, tiny_encoder, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LINGDRIFT_ENCODER", tiny_encoder)

@@ -5,12 +5,11 @@ import json
 import subprocess
 import sys
 
-import httpx
 import pytest
 import yaml
 
 from lingdrift import __version__
-from tests.support.processes import ROOT, eventually, free_port, gauge, program
+from tests.support.processes import ROOT, eventually, free_port, gauge, program, web
 
 CHART = ROOT / "deploy/helm/lingdrift"
 REQUIRED = {"redisUrl": "redis://r", "writeKey": "w", "readKey": "r", "profiles": {"hostPath": {"path": "/p"}}}
@@ -127,7 +126,7 @@ def test_its_commands_serve_score_and_pass_their_probes(spawn, redis_server, pro
         api.ready(url + container(objects, "api")[probe]["httpGet"]["path"])
     worker.ready(f"http://127.0.0.1:{container(objects, 'worker')['ports'][0]['containerPort']}/metrics")
     body = {"examples": [{"text": "A fine film."}]}
-    assert httpx.post(f"{url}/ingest", json=body, headers={"Authorization": "Bearer w"}).status_code == 202
+    assert web.post(f"{url}/ingest", json=body, headers={"Authorization": "Bearer w"}).status_code == 202
 
     monitor, service = objects["ServiceMonitor", "lingdrift"]["spec"], objects["Service", "lingdrift"]
     assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
@@ -135,6 +134,6 @@ def test_its_commands_serve_score_and_pass_their_probes(spawn, redis_server, pro
     key = {"Authorization": f"Bearer {secret[endpoint['authorization']['credentials']['key']]}"}
 
     def scraped():
-        return gauge(httpx.get(url + endpoint["path"], headers=key).text, "window_examples", window="last_1000")
+        return gauge(web.get(url + endpoint["path"], headers=key).text, "window_examples", window="last_1000")
 
     assert eventually(scraped, 200) == 1

@@ -10,13 +10,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
 import pytest
 
 from lingdrift.annotate.fetch import find_tagger
 from tests.support import corpus
 from tests.support.files import serving_files
-from tests.support.processes import ROOT, free_port, missing, program
+from tests.support.processes import ROOT, free_port, missing, program, web
 
 pytestmark = pytest.mark.release
 
@@ -92,7 +91,7 @@ def test_it_builds_a_profile_and_serves_it_offline(image, spawn, user):
     server = spawn(*inside, "lingdrift", "serve", f"--profiles={own}", f"--store={own}.db", f"--port={port}")
     try:
         server.ready(f"{url}/readyz")
-        assert 0 < httpx.post(f"{url}/score", json=corpus.reviews(1, 3)[0], timeout=60).json()["p_correct"] < 1
+        assert 0 < web.post(f"{url}/score", json=corpus.reviews(1, 3)[0], timeout=60).json()["p_correct"] < 1
     finally:
         server.popen.terminate()
         server.popen.wait(60)

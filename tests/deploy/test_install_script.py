@@ -41,6 +41,7 @@ def install(tmp_path):
     return run
 
 
+@pytest.mark.release
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a CUDA build to avoid")
 def test_it_mends_a_half_made_environment_and_takes_cpu_torch_or_says_why_not(install, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)

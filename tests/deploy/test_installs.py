@@ -11,14 +11,13 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import httpx
 import pytest
 
 from lingdrift.annotate.fetch import cache_folder, find_tagger
 from lingdrift.cli import demo_data
 from tests.support import corpus
 from tests.support.files import serving_files
-from tests.support.processes import ROOT, free_port, gauge, missing
+from tests.support.processes import ROOT, free_port, gauge, missing, web
 
 pytestmark = pytest.mark.release
 
@@ -148,7 +147,7 @@ def test_an_installed_package_runs_the_demo_from_an_empty_folder(
         )
         demo.until(lambda: "usual        250" in demo.log.read_text(), 400)
     assert "Downloading spaCy" in demo.log.read_text()
-    assert all(httpx.get(f"http://127.0.0.1:{port}/{path}").is_success for path in ("", "static/uPlot.iife.min.js"))
+    assert all(web.get(f"http://127.0.0.1:{port}/{path}").is_success for path in ("", "static/uPlot.iife.min.js"))
     demo.popen.send_signal(signal.SIGINT)
     assert demo.popen.wait(60) == 0 and not list(empty.iterdir())
     run([venv / "bin" / "lingdrift", "deploy", "copy"], empty)
@@ -176,7 +175,7 @@ def test_the_readmes_demo_pages_for_the_fault_and_not_for_the_harmless_shift(clo
     }
     demo = background("make demo", clone, env)
     demo.until(lambda: "The replay is over" in demo.log.read_text(), 700)
-    metrics = httpx.get(f"http://127.0.0.1:{port}/metrics").text
+    metrics = web.get(f"http://127.0.0.1:{port}/metrics").text
     assert gauge(metrics, "alarm_pages", kind="expected_accuracy", segment="all") == 1
     harmless, fault = demo.log.read_text().split("Android 5.2 ships")
     assert "but accuracy holds: nobody is paged" in harmless and "PAGE" not in harmless

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from tests.support import corpus
-from tests.support.processes import BIN, ROOT, Redis, eventually, free_port, gauge, program
+from tests.support.processes import BIN, ROOT, Redis, eventually, free_port, gauge, program, web
 
 DEPLOY = ROOT / "deploy"
 SECRETS = {"LINGDRIFT_WRITE_KEY": "w", "LINGDRIFT_READ_KEY": "r", "GRAFANA_PASSWORD": "g"}
@@ -68,9 +68,9 @@ def test_alertmanager_sends_one_message_for_an_incident(spawn, tmp_path, webhook
         for profile, names in firing.items()
         for name in names
     ]
-    httpx.post(f"http://{address}/api/v2/alerts", json=alerts).raise_for_status()
+    web.post(f"http://{address}/api/v2/alerts", json=alerts).raise_for_status()
     eventually(lambda: len(received) >= 5)
-    groups = httpx.get(f"http://{address}/api/v2/alerts/groups", params={"inhibited": "false"}).json()
+    groups = web.get(f"http://{address}/api/v2/alerts/groups", params={"inhibited": "false"}).json()
     assert sorted((each["labels"]["profile"], each["receiver"]["name"], len(each["alerts"])) for each in groups) == [
         ("doubtful", "ticket", 2),
         ("fallen", "page", 2),
@@ -188,7 +188,7 @@ def test_a_ticket_pages_once_labels_confirm_it_and_every_panel_fills(start_stack
     rows = corpus.reviews(1000, 60, accuracy=0.6, nouns=corpus.GADGETS)
     assert api.post("/ingest", json={"examples": corpus.unlabelled(rows)}).status_code == 202
     eventually(lambda: ("/ticket", "LingdriftFallUnconfirmed") in received)
-    eventually(lambda: "LingdriftLanguageChanged" in httpx.get(f"{prometheus}/alerts").text)
+    eventually(lambda: "LingdriftLanguageChanged" in web.get(f"{prometheus}/alerts").text)
     assert "/page" not in dict(received)
 
     api.post(
@@ -196,7 +196,7 @@ def test_a_ticket_pages_once_labels_confirm_it_and_every_panel_fills(start_stack
     )
     eventually(lambda: ("/page", "LingdriftObservedAccuracyLow") in received)
     # The estimate's alert becomes a page too, which Alertmanager hides behind that of the labels.
-    eventually(lambda: "LingdriftExpectedAccuracyLow" in httpx.get(f"{prometheus}/alerts").text)
+    eventually(lambda: "LingdriftExpectedAccuracyLow" in web.get(f"{prometheus}/alerts").text)
     values = {
         "$profile": "films",
         "$segment": "all",
@@ -215,7 +215,7 @@ def test_a_ticket_pages_once_labels_confirm_it_and_every_panel_fills(start_stack
             query = query.replace(name, value)
 
         def answered(query=query):
-            series = httpx.get(f"{prometheus}/query", params={"query": query}).json()["data"]["result"]
+            series = web.get(f"{prometheus}/query", params={"query": query}).json()["data"]["result"]
             return any(each["value"][1] != "NaN" for each in series)
 
         assert eventually(answered, 30), query

@@ -89,6 +89,7 @@ def scorer_for(tmp_path, annotator, **options):
 
 
 @pytest.mark.parametrize("keep_case", [False, True])
+@pytest.mark.slow
 def test_the_three_scores(tmp_path, tiny_encoder, exact, keep_case):
     scorer, literal = scorer_for(tmp_path, exact, keep_case=keep_case), Literal(tiny_encoder, keep_case)
     for row in PROBES:

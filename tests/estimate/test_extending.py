@@ -54,6 +54,7 @@ class Toy(Estimator):
         return mean + SEEN.read(sums) / 1000
 
 
+@pytest.mark.slow
 def test_an_estimator_from_outside_is_in_windows_metrics_and_backtests(monkeypatch, tmp_path, annotator):
     monkeypatch.setitem(ESTIMATORS, "toy", EstimatorEntry(Toy, live=True))
     path, rows = tmp_path / "films", corpus.reviews(40, 9)

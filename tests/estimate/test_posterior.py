@@ -67,6 +67,7 @@ def test_in_another_domain_the_band_is_lopsided(many):
     assert "other subjects" in window.notes[0]
 
 
+@pytest.mark.slow
 def test_weakening_the_judges_has_no_cliff():
     estimates = []
     for judges in np.linspace(0, 2, 7):

@@ -220,6 +220,7 @@ json_values = st.recursive(
 
 
 @given(st.lists(json_values, min_size=10, max_size=10))
+@pytest.mark.slow
 def test_no_output_raises_anything_but_a_refusal(outputs):
     for output in outputs:
         for route in ("http", "kserve", "sagemaker"):

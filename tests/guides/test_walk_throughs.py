@@ -11,13 +11,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-import httpx
 import pytest
 import uvicorn
 
 from lingdrift.service import server
 from tests.support import corpus, languages, prompted, sets
-from tests.support.processes import ROOT, eventually, free_port, gauge
+from tests.support.processes import ROOT, eventually, free_port, gauge, web
 
 pytestmark = pytest.mark.slow
 
@@ -140,8 +139,8 @@ def test_the_prompted_model(follow):
     def after(command, url):
         if command == "replay":
             total = {"segment": "all", "window": "last_1000"}
-            eventually(lambda: gauge(httpx.get(f"{url}/metrics").text, "window_examples", **total) == len(traffic))
-            text = httpx.get(f"{url}/metrics").text
+            eventually(lambda: gauge(web.get(f"{url}/metrics").text, "window_examples", **total) == len(traffic))
+            text = web.get(f"{url}/metrics").text
             readings.update({k: gauge(text, f"{k}_ratio", **total) for k in ("invalid_answer", "expected_accuracy")})
 
     results = follow("prompted.md", {row["id"]: row["label"] for row in traffic}, after)
@@ -192,8 +191,8 @@ def test_the_tagger(follow, real_encoder):
     def after(command, url):
         if command == "replay":
             total = {"segment": "all", "window": "last_1000"}
-            eventually(lambda: gauge(httpx.get(f"{url}/metrics").text, "window_examples", **total) == len(traffic))
-            readings.append(gauge(httpx.get(f"{url}/metrics").text, "expected_accuracy_ratio", **total))
+            eventually(lambda: gauge(web.get(f"{url}/metrics").text, "window_examples", **total) == len(traffic))
+            readings.append(gauge(web.get(f"{url}/metrics").text, "expected_accuracy_ratio", **total))
 
     follow("entities.md", after=after)
     assert readings == [pytest.approx(sets.micro(sets.news(400, 3))[2], abs=0.04)]
@@ -213,10 +212,10 @@ def test_the_other_languages(follow, monkeypatch):
 
     def after(command, url):
         def reading(name, segment="all", **more):
-            return gauge(httpx.get(f"{url}/metrics").text, name, segment=segment, **more)
+            return gauge(web.get(f"{url}/metrics").text, name, segment=segment, **more)
 
         def alarm():
-            return httpx.get(f"{url}/profiles/tickets/status").json()["alarms"]["new_language"]["firing"]
+            return web.get(f"{url}/profiles/tickets/status").json()["alarms"]["new_language"]["firing"]
 
         if command == "replay":
             eventually(lambda: reading("window_examples", window="last_1000") == len(rows))
@@ -229,9 +228,7 @@ def test_the_other_languages(follow, monkeypatch):
             seeds = itertools.count(6)
 
             def cleared_by_more_german():
-                httpx.post(
-                    f"{url}/score/batch", json={"examples": languages.requests(20, next(seeds), "de")}, timeout=60
-                )
+                web.post(f"{url}/score/batch", json={"examples": languages.requests(20, next(seeds), "de")}, timeout=60)
                 return alarm() is False
 
             eventually(cleared_by_more_german)
@@ -309,7 +306,7 @@ def test_the_incident(follow, real_encoder, webhook):
         if command == "replay":
             eventually(lambda: any("expected_accuracy" in json.dumps(message) for message in webhook))
         if command == "labels":
-            assert httpx.get(f"{url}/profiles/reviews/status").json()["reviews"][0]["random_labels"] >= 40
+            assert web.get(f"{url}/profiles/reviews/status").json()["reviews"][0]["random_labels"] >= 40
 
     results = follow("incident.md", {row["id"]: row["label"] for row in traffic + shadow}, after)
     assert {row["segment"] for row in corpus.read_csv("errors.csv")} == {"mobile"}

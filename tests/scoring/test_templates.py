@@ -39,6 +39,7 @@ def test_usual_openings_and_one_message_with_other_numbers_are_no_template():
     assert template_in([f"My order {number} has still not arrived at my house." for number in range(40)]) is None
 
 
+@pytest.mark.slow
 def test_a_profile_keeps_its_template_for_every_route(profile_path, files, annotator, scorer, tmp_path, monkeypatch):
     def notes(http):
         assert http.post("/score/batch", json={"examples": prompted(ROWS)}).is_success

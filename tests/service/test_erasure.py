@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from lingdrift import Label
 from lingdrift.ingest.forgetting import forget
 from lingdrift.monitor.policy import Policy
@@ -27,6 +29,7 @@ def marked(name):
     }
 
 
+@pytest.mark.slow
 def test_after_forget_no_route_and_no_file_has_the_mark(profile_path, location, tmp_path, annotator, request):
     if "://" in location:
         redis = request.getfixturevalue("redis_server").client

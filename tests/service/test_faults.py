@@ -14,7 +14,7 @@ import pytest
 from lingdrift.store.interface import Limit, StoreFullError
 from lingdrift.store.opening import open_store
 from tests.support import corpus
-from tests.support.processes import BIN, eventually, free_port, gauge, gauges, serving
+from tests.support.processes import BIN, eventually, free_port, gauge, gauges, serving, web
 from tests.support.traffic import Traffic
 
 TRAFFIC = corpus.unlabelled(corpus.reviews(3000, 40))
@@ -39,7 +39,7 @@ def ready(process):
 
 
 def metric(url, name, **labels):
-    return gauge(httpx.get(f"{url}/metrics", timeout=30).text, name, **labels)
+    return gauge(web.get(f"{url}/metrics", timeout=30).text, name, **labels)
 
 
 class Load:
@@ -67,7 +67,7 @@ class Load:
 
         def post():
             route = self._routes[next(attempts) % len(self._routes)]
-            response = httpx.post(route, json={"examples": TRAFFIC[start : start + 20]}, timeout=30)
+            response = web.post(route, json={"examples": TRAFFIC[start : start + 20]}, timeout=30)
             assert response.status_code in (200, 202, 429, 503)
             return response.is_success
 
@@ -112,7 +112,7 @@ def test_two_replicas_and_two_workers_with_one_of_each_killed_and_redis_restarte
     for replica in replicas:
         assert_counted_once(ready(replica).url, scorer)
     shared = [
-        {k: v for k, v in gauges(httpx.get(f"{url}/metrics").text).items() if ("window", "24h") in k}
+        {k: v for k, v in gauges(web.get(f"{url}/metrics").text).items() if ("window", "24h") in k}
         for url in (first, second)
     ]
     assert shared[0] == pytest.approx(shared[1], abs=1e-9)
@@ -209,6 +209,7 @@ def test_a_full_redis_drains_and_makes_room_by_itself(profile_path, redis_server
         assert_back(http, 8051)
 
 
+@pytest.mark.slow
 def test_the_service_starts_and_prunes_though_its_file_cannot_grow(serve, tmp_path, scorer):
     with closing(open_store(str(path := tmp_path / "state.db"))) as store:
         traffic = Traffic(store)
@@ -223,6 +224,7 @@ def test_the_service_starts_and_prunes_though_its_file_cannot_grow(serve, tmp_pa
     assert metric(service.url, "window_examples", **DAY) == 3000
 
 
+@pytest.mark.slow
 def test_a_service_may_start_before_its_store(profile_path, redis_server, annotator):
     redis_server.kill()
     with serving(profile_path, redis_server.url, annotator) as http:

@@ -10,6 +10,7 @@ from benchmarks import bodies
 from tests.support.processes import serving
 
 
+@pytest.mark.slow
 def test_a_body_past_a_limit_is_refused_before_it_is_parsed(profile_path, tmp_path):
     with serving(profile_path, tmp_path / "s.db", None) as http:
         for body in bodies.known("films"):

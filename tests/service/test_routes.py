@@ -144,6 +144,7 @@ def test_overload_is_shed_while_health_and_metrics_answer(profile_path, tmp_path
         assert set(statuses) == {200, 429} and window(http)["examples"] == statuses.count(200)
 
 
+@pytest.mark.slow
 def test_profiles_appear_without_a_restart_and_keep_their_own_windows(profile_path, tmp_path, annotator):
     shutil.copytree(profile_path, tmp_path / "profiles" / "films")
     with serving(tmp_path / "profiles", tmp_path / "s.db", annotator) as http:

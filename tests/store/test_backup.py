@@ -43,6 +43,7 @@ def rounded(value):
     return round(value, 7) if isinstance(value, float) else value
 
 
+@pytest.mark.slow
 def test_all_of_the_state_moves_to_the_other_kind_of_store(store, location, other, tmp_path, cli):
     traffic = Traffic(store)
     monitor = traffic.monitor(keep_text=True)

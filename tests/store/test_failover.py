@@ -50,6 +50,7 @@ def test_a_planned_failover_is_followed_and_loses_nothing_that_was_acknowledged(
         assert {payload for batch in store.queue.payloads(set_aside=False) for payload in batch} >= set(acknowledged)
 
 
+@pytest.mark.slow
 def test_a_write_that_no_replica_has_is_not_acknowledged_even_when_it_is_sent_again(redis_server):
     with closing(open_store(f"{redis_server.url}?replicas=1")) as store:
         for _ in range(2):

@@ -24,6 +24,8 @@ from lingdrift.service.settings import ServiceSettings
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+# `httpx.get` loads every root certificate each time, which makes polling cost more than what is polled.
+web = httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
 
 
 def missing(what):
@@ -75,7 +77,7 @@ class Process:
         return eventually(alive_and_checked, timeout)
 
     def ready(self, url):
-        self.until(lambda: httpx.get(url).status_code == 200)
+        self.until(lambda: web.get(url).status_code == 200)
         return self
 
 
@@ -137,7 +139,7 @@ def serving(profiles, store, annotator, *, policy=None, audit=None, **settings):
         thread.start()
         eventually(lambda: running.started)
         try:
-            with httpx.Client(base_url=url, timeout=90) as http:
+            with httpx.Client(base_url=url, timeout=90, verify=False) as http:
                 http.service, http.url = service, url
                 yield http
         finally:

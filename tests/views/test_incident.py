@@ -5,14 +5,13 @@ import itertools
 import re
 import threading
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
 import lingdrift
 from tests.support import corpus, router
 from tests.support.pages import fits_a_phone
-from tests.support.processes import BIN, eventually, free_port
+from tests.support.processes import BIN, eventually, free_port, web
 
 pytestmark = pytest.mark.slow
 READ, WRITE = {"X-API-Key": "reader"}, {"X-API-Key": "writer"}
@@ -35,7 +34,7 @@ class Stream:
         self.truth |= {row["id"]: row["label"] for row in rows}
         body = {"examples": corpus.unlabelled(self._model.predict(rows))}
         url = f"{self._urls[self.sent % 2]}/score/batch"  # it waits for the reply, so a slow machine gets less
-        httpx.post(url, json=body, headers=WRITE, timeout=300).raise_for_status()
+        web.post(url, json=body, headers=WRITE, timeout=300).raise_for_status()
         self.sent += 1
 
     def __enter__(self):
@@ -65,7 +64,7 @@ def test_from_a_webhooks_link_to_a_verdict_and_an_export(page, spawn, redis_serv
     keys = {"LINGDRIFT_READ_KEY": "reader", "LINGDRIFT_WRITE_KEY": "writer"}
     replicas = [spawn(BIN / "lingdrift", "serve", *flags, "--port", port, env=keys) for port in ports]
     for replica, url in zip(replicas, urls, strict=True):
-        replica.until(lambda url=url: httpx.get(f"{url}/readyz").is_success, 300)
+        replica.until(lambda url=url: web.get(f"{url}/readyz").is_success, 300)
 
     def links():
         return [notice["link"] for notice in webhook.received if notice["status"] == "firing"]
@@ -108,7 +107,7 @@ def test_from_a_webhooks_link_to_a_verdict_and_an_export(page, spawn, redis_serv
         fits_a_phone(page)
 
         # The other replica has the same verdict, and knows the topic by the same link.
-        (review,) = httpx.get(f"{urls[1]}/profiles/router/status?segment=app", headers=READ).json()["reviews"]
+        (review,) = web.get(f"{urls[1]}/profiles/router/status?segment=app", headers=READ).json()["reviews"]
         expect(page.locator("#verdict .figure strong")).to_have_text(f"{review['combined']['value']:.1%}")
         assert {row["id"]: row["label"] for row in exported(page, "Export all labels")} == given
         page.goto(topic.replace(urls[0], urls[1]))

@@ -58,6 +58,7 @@ def test_the_report_follows_segments_and_times_and_its_pills_judge_the_whole(pag
     expect(page.locator("#figure")).to_contain_text("600 examples, Mar 1, 2026")
 
 
+@pytest.mark.slow
 def test_dates_are_the_same_in_any_zone_and_undated_rows_go_by_row(browser, cli, profile_path, tmp_path):
     dated = [
         row | {"segment": "web", "timestamp": f"2026-03-0{1 + n % 2}"} for n, row in enumerate(corpus.reviews(80, 7))

@@ -55,7 +55,8 @@ class Tokenizer:
         )
 
     def vocabulary_json(self) -> bytes:
-        return json.dumps(sorted(self._tokenizer.get_vocab().items())).encode()
+        ids = self._tokenizer.get_vocab()
+        return json.dumps([(token, ids[token]) for token in sorted(ids)]).encode()
 
     def spellings(self, ids: Iterable[int]) -> list[str]:
         return [word.strip() for word in self._tokenizer.decode_batch([[int(token)] for token in ids])]
