@@ -6,7 +6,8 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed-$(TORCH)
 BROKEN := $(shell test -x $(BIN)/lingdrift && $(BIN)/python -c 'import pip, lingdrift' 2>/dev/null || echo broken)
 INPUTS := pyproject.toml constraints.txt $(wildcard app/lingdrift/annotate/native/*.[ch]) $(BROKEN)
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+WORKERS := 2
+PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder
 
 .PHONY: install demo test test-slow test-all test-release test-lowest gpu docs lint dev broken
 
@@ -22,6 +23,8 @@ test: SELECTED := not slow and not release
 test-slow: SELECTED := slow and not release
 test-all: SELECTED := not release
 test-release: SELECTED := release
+# The slow tests often wait for a server, which leaves room for a third worker on two cores.
+test-slow test-all: WORKERS := 3
 test test-slow test-all test-release: dev
 	$(BIN)/lingdrift fetch
 	$(PYTEST) -m '$(SELECTED)' --durations 10

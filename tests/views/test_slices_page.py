@@ -43,3 +43,15 @@ def test_from_an_alarm_to_its_slice_and_back_to_it_once_it_has_cleared(page, pro
         page.get_by_text("What was known then").click()
         page.locator("#alert").get_by_text("Open that period").click()
         expect(page.locator("#focus")).to_contain_text("of the examples from")
+
+
+def test_a_new_sample_is_drawn_from_the_slice_and_the_period_in_view(page, http):
+    send(http, corpus.reviews(60, 4), metadata={"tenant": "a"}, timestamp=time.time() - 600)
+    send(http, corpus.reviews(40, 5), metadata={"tenant": "a"})
+    send(http, corpus.reviews(50, 6), metadata={"tenant": "b"})
+    page.goto(f'{http.base_url}/?profile=films&view=review&where={{"tenant":"a"}}&from={time.time() - 300}')
+    expect(page.locator("#verdict")).to_contain_text("from 40 examples")
+    first = page.url
+    page.get_by_text("Draw a new sample").click()
+    page.wait_for_url(lambda url: url != first)
+    assert [each["examples"] for each in http.get("/profiles/films/reviews").json()["reviews"]] == [40, 40]

@@ -55,14 +55,14 @@ function averagesTable(window) {
 function showClasses(window, search = "") {
   const names = Object.keys(window.classes).filter((name) => nameMatches(name, search));
   const found = { classes: Object.fromEntries(names.map((name) => [name, window.classes[name]])) };
-  const limit = here().rows === "all" ? Infinity : CLASSES_SHOWN, averages = averagesTable(window);
+  const limit = rowsShown(CLASSES_SHOWN), averages = averagesTable(window);
   byId("averages-card").hidden = !averages;
   fill(byId("averages"), averages, el("p", { className: "muted" }, task.sets && `Micro counts each ${task.item} in the texts once. `, `Macro weighs the ${task.nouns} alike, and leaves out those with under five cases.`));
   if (!names.length) return fill(byId("classes"), muted(search ? `No ${task.noun} of this window has that in its name.` : noClasses()));
   fill(
     byId("classes"),
     classTable(found, limit),
-    names.length > limit && el("p", {}, link(changed({ rows: "all" }), `Show all ${count(names.length)} ${task.nouns}`)),
+    showAllLink(names.length, limit),
     el("p", { className: "muted" }, "Figures are expected, without labels, and each has its 90% interval under it. Observed ones are on whatever has been labelled, which may lean to errors."),
   );
 }

@@ -21,8 +21,8 @@ function differencesByClass(found) {
     { key: "difference", title: "Points", hint: "Its part of the difference", value: (item) => item.difference.value, cell: part },
   ];
   if (!items.length) return muted("There is not enough to go on yet.");
-  const limit = here().rows === "all" ? Infinity : DIFFERENCES_SHOWN;
-  return [table(columns, items, { sort: "difference", opens: false, limit }), items.length > limit && el("p", {}, link(changed({ rows: "all" }), `Show all ${count(items.length)} ${task.nouns}`))];
+  const limit = rowsShown(DIFFERENCES_SHOWN);
+  return [table(columns, items, { sort: "difference", opens: false, limit }), showAllLink(items.length, limit)];
 }
 
 async function compareView({ state, status, scope, read }) {

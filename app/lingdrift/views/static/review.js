@@ -82,9 +82,10 @@ byId("unlock").addEventListener("submit", (event) => {
 });
 byId("review-actions").addEventListener("click", async ({ target }) => {
   if (target.id !== "draw") return;
-  const { profile, segment, window } = here();
+  const { profile, segment, window, from, to, where } = here();
   try {
-    go(changed({ review: (await api(profileRoute(profile, "reviews"), { body: { count: QUEUE_LENGTH, segment, window } })).id }));
+    const body = { count: QUEUE_LENGTH, segment, window: from ? null : window, from, to, where: where && JSON.parse(where) };
+    go(changed({ review: (await api(profileRoute(profile, "reviews"), { body })).id }));
   } catch (error) {
     say("bad", error.message);
   }

@@ -18,4 +18,7 @@ function table(columns, items, { sort = null, tone = () => "", opens = true, lim
   return el("table", {}, el("thead", {}, el("tr", {}, columns.map(heading))), el("tbody", {}, sorted.slice(0, limit).map(line)));
 }
 
+const rowsShown = (most) => (here().rows === "all" ? Infinity : most);
+const showAllLink = (rows, limit) => rows > limit && el("p", {}, link(changed({ rows: "all" }), `Show all ${count(rows)} ${task.nouns}`));
+
 const withRange = (interval, digits = 0) => (interval ? [percent(interval.value, digits), el("small", { className: "range" }, briefly(interval))] : muted("–"));

@@ -6,18 +6,8 @@ const SIDE_TONES = { above: "good", below: "bad", about: "warn" };
 
 // The estimate without labels, and with them, on one scale with the threshold.
 function intervalBars(rows, threshold) {
-  const ends = [...rows.flatMap(([, interval]) => [interval.lower, interval.upper]), threshold].filter(known);
-  const low = Math.max(0, Math.floor(10 * Math.min(...ends) - 0.2) / 10), high = Math.min(1, Math.ceil(10 * Math.max(...ends) + 0.2) / 10);
-  const placed = (kind, from, to) => {
-    const part = el("span", { className: kind });
-    part.style.left = `${(100 * (from - low)) / (high - low)}%`;
-    if (known(to)) part.style.width = `${(100 * (to - from)) / (high - low)}%`;
-    return part;
-  };
-  const bar = ([name, interval]) => [
-    row(muted(name), muted(between(interval))),
-    el("div", { className: "track" }, placed("span", interval.lower, interval.upper), placed("dot", interval.value), known(threshold) && placed("limit", threshold)),
-  ];
+  const [low, high] = scaleFor(...rows.flatMap(([, interval]) => [interval.lower, interval.upper]), threshold);
+  const bar = ([name, interval]) => [row(muted(name), muted(between(interval))), intervalTrack(interval, [low, high], { limit: threshold })];
   return el("div", { className: "intervals" }, rows.map(bar), row(muted(percent(low, 0)), muted(percent(high, 0))), known(threshold) && muted(`The dashed line is the threshold, ${percent(threshold)}.`));
 }
 
