@@ -37,3 +37,12 @@ def test_rows_need_a_time_and_files_must_exist(cli, profile_path, tmp_path):
         done = cli("track", profile_path, given, "--store", tmp_path / "s.db")
         assert done.code == 2 and said in done.err
     assert not (tmp_path / "s.db").exists()
+
+
+def test_late_labels_alone_take_other_names_for_classes(cli, profile_path, tmp_path):
+    rows = [{"id": n, "text": f"A film, part {n}.", "prediction": "positive"} for n in range(2)]
+    track = ["track", profile_path, "--store", tmp_path / "s.db"]
+    cli(*track, corpus.write_jsonl(tmp_path / "a.jsonl", rows), "--date", DAYS[0])
+    labels = corpus.write_jsonl(tmp_path / "labels.jsonl", [{"id": 0, "label": "good"}])
+    cli(*track, "--labels", labels, "--map-class", "good=positive", "--table", tmp_path / "days.csv")
+    assert [row["observed_accuracy"] for row in corpus.read_csv(tmp_path / "days.csv")] == ["1.0"]

@@ -20,7 +20,7 @@ from lingdrift.cli.program import option
 from lingdrift.cli.run import run_of
 from lingdrift.cli.tables import TABLES, replacing
 from lingdrift.errors import InputError
-from lingdrift.examples.example import Label, Moment, describe
+from lingdrift.examples.example import Label, Moment, class_map, describe
 from lingdrift.examples.targets import renamed
 from lingdrift.formats.tables.metadata import partition_keys
 from lingdrift.formats.tools.writing import format_of, write_table
@@ -84,7 +84,7 @@ def track(
         check.require_classes(alarms.watch_class, own)
         keys = {key for path in paths if str(path) != "-" for file in expand(path) for key in partition_keys(file)}
         days = by_day(run.source, keys, default, now) if run else {}
-        late = _labels(label_paths, reading, own)
+        late = _labels(label_paths, reading, own, class_map(predictions.classes()))
         tracker = Tracker(own, stack.enter_context(closing(open_store(store))), policy, now)
         if run:
             with run.scoring(marks=True) as score:
@@ -108,13 +108,13 @@ def track(
     raise typer.Exit(1 if failing else 0)
 
 
-def _labels(paths: list[Path], reading: ReadFlags, profile: "Profile") -> list[Label]:
+def _labels(paths: list[Path], reading: ReadFlags, profile: "Profile", mapped: dict[str, str]) -> list[Label]:
     if not paths:
         return []
     source = lingdrift.Source(paths, reading.options(), task=profile.task)
     if not (found := list(source.labels())):
         raise InputError(f"{source.name} holds no labels.")
-    names = profile.known_names(source.class_names)
+    names = profile.known_names(source.class_names) | mapped
     return [each.model_copy(update={"label": each.label and renamed(each.label, names)}) for each in found]
 
 
