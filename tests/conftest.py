@@ -28,7 +28,7 @@ gc.set_threshold(100_000)  # or the collector keeps walking the million objects 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-SLOW_FOLDERS = ("deploy", "workers")  # the full stack and Ray
+SLOW_FOLDERS = ("deploy", "workers")  # the full stack and Kafka
 LONGEST_GROUPS = ("deploy.test_installs", "real")
 
 

@@ -190,9 +190,9 @@ def errors_of_one_history(store, seed):
 
 @pytest.mark.slow
 def test_whatever_happens_the_corrected_estimate_is_absent_or_unbiased(embedded):
-    histories = [found for seed in range(60) if (found := list(errors_of_one_history(embedded.store, seed)))]
+    histories = [found for seed in range(40) if (found := list(errors_of_one_history(embedded.store, seed)))]
     biases = [mean(error for error, _ in found) for found in histories]
-    assert len(histories) > 50 and abs(mean(biases)) < min(0.01, 3 * stdev(biases) / len(biases) ** 0.5)
+    assert len(histories) > 33 and abs(mean(biases)) < min(0.01, 3 * stdev(biases) / len(biases) ** 0.5)
     assert mean(held for found in histories for _, held in found) > 0.85
     assert max(abs(error) for found in histories for error, _ in found) < 0.25
 

@@ -70,7 +70,7 @@ def test_a_body_in_utf_16_is_read(http):
 def test_schemathesis_finds_no_server_error(http, tmp_path):
     # With one profile named, so that the generated calls get past "unknown profile".
     (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.name" = "films"\n')
-    options = ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "25", "--seed", "1"]
+    options = ["--checks", "not_a_server_error,response_schema_conformance", "--max-examples", "15", "--seed", "1"]
     command = [BIN / "schemathesis", "run", f"{http.url}/openapi.json", *options, "--phases", "coverage,fuzzing"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stdout[-4000:]

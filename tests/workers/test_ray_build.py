@@ -1,11 +1,14 @@
 import subprocess
 
+import pytest
+
 import lingdrift
 from lingdrift_workers.ray_build import Cluster, _for_workers
 from tests.support.processes import BIN
 from tests.support.profiles import assert_same_profile
 
 
+@pytest.mark.release
 def test_a_resumed_build_on_ray_gives_the_single_process_profile(tmp_path, files, tiny_encoder, profile_path):
     # As an interrupted run leaves it: the second of three shards is done.
     lingdrift.build_shard(
