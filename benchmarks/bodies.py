@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import httpx
 
-from benchmarks.serving import resident_mb, service
+from benchmarks.serving import cpu_seconds, resident_mb, service
 from lingdrift.service.settings import DEFAULT_BODY_BYTES
 
 _ITEMS = (
@@ -143,19 +143,15 @@ class Cost(NamedTuple):
     name: str
 
 
-def _cpu_seconds(pid: int) -> float:
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
-
-
 def measure(pid: int, url: str, body: Body, call: str) -> Cost:
     with httpx.Client(base_url=url, timeout=300) as http, ThreadPoolExecutor(1) as pool:
         Path(f"/proc/{pid}/clear_refs").write_text("5")  # which resets the peak
         before, started, delay, busy = resident_mb(pid), time.perf_counter(), 0.0, 0.0
         reply = pool.submit(send, http, body, call)
         while not reply.done():
-            asked, used = time.perf_counter(), _cpu_seconds(pid)
+            asked, used = time.perf_counter(), cpu_seconds(pid)
             http.get("/healthz")
-            delay, busy = max(delay, time.perf_counter() - asked), max(busy, _cpu_seconds(pid) - used)
+            delay, busy = max(delay, time.perf_counter() - asked), max(busy, cpu_seconds(pid) - used)
             time.sleep(0.01)
         added = resident_mb(pid, "VmHWM") - before
         return Cost(delay, busy, added, time.perf_counter() - started, reply.result().status_code, body.name)

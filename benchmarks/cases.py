@@ -21,6 +21,7 @@ from lingdrift.window.constants import Constants
 from lingdrift.window.reader import Reader
 
 LABELS = 30  # of a period
+FEWEST_TRUE = 30  # of a class in a window, for its figures to be scored
 
 
 @dataclass(frozen=True)

@@ -50,10 +50,7 @@ class Task(NamedTuple):
 
 def with_domains(data: Path) -> Iterator[Task]:
     for name in strong.TASKS:
-        domains, source = (
-            domains_in(data / "strong" / name),
-            (data / "strong" / name / "source.txt").read_text().strip(),
-        )
+        domains, source = domains_in(data / "strong" / name), strong.source_of(data / "strong" / name)
         tests = {domain: [row for row in rows if row["split"] == "test"] for domain, rows in domains.items()}
         train, own = [row for row in domains[source] if row["split"] == "train"], tests.pop(source)
         train, validation = (train, own) if train else (own[1::2], own[::2])

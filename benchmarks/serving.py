@@ -12,7 +12,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -55,6 +54,11 @@ class Link:
 
 def resident_mb(pid: int | str = "self", field: str = "VmRSS") -> float:
     return int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager
@@ -119,12 +123,6 @@ def _fresh(rows: Sequence[Row]) -> Callable[[int], list[Row]]:
     return lambda amount: list(islice(unique, amount))
 
 
-def _cpu_seconds(pid: int) -> float:
-    """Of the service and of this process, which is its clients."""
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return time.process_time() + (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
 def throughput(
     profiles: Path, scorer: lingdrift.Scorer, rows: Sequence[Row], size: int, rounds: int, *, cpu_time: bool
 ) -> dict[str, str]:
@@ -146,7 +144,7 @@ def throughput(
                 "ingest": ingest,
             },
             rounds,
-            partial(_cpu_seconds, pid) if cpu_time else time.perf_counter,
+            (lambda: cpu_seconds(pid) + time.process_time()) if cpu_time else time.perf_counter,  # with the clients'
         )
         resident, peak = resident_mb(pid), resident_mb(pid, "VmHWM")
     return {

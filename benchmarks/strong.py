@@ -15,6 +15,11 @@ TASKS = ("tweet_subjects", "fomc_stance", "media_bias", "github_sentiment", "hat
 _LABELLED_ROWS, _TARGET_ROWS = 600, 700
 
 
+def source_of(folder: Path) -> str:
+    """The domain that a task's models know."""
+    return (folder / "source.txt").read_text().strip()
+
+
 def measured(
     folder: Path, annotator: Annotator, out: Path, *, trained: bool
 ) -> Iterator[tuple[str, dict[str, Any], Labelled, dict[str, Labelled]]]:
@@ -23,7 +28,7 @@ def measured(
     With `trained`, a task that has no training rows takes every other labelled row as one. Without, the profile is
     built from labelled rows alone, and a task that has training rows gives no suite.
     """
-    domains, (source,) = domains_in(folder), (folder / "source.txt").read_text().split()
+    domains, source = domains_in(folder), source_of(folder)
     train = [example(row) for row in domains[source] if row["split"] == "train"]
     if train and not trained:
         return

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cases import Case, Figures, cases_of, interval_score, severity
+from benchmarks.cases import FEWEST_TRUE, Case, Figures, cases_of, interval_score, severity
 from benchmarks.common import table
 from benchmarks.constants import every_case, held_out
 from benchmarks.suites import BROAD, FAMILIES, KINDS, LABELLED, STRONG, WEAK, load_suites, suite_arguments
@@ -24,7 +24,6 @@ from lingdrift.stats.ranking import auc
 from lingdrift.window.constants import CONSTANTS, Constants
 
 SPLITS, DRAWS, PERIODS = 4, 30, 5
-FEWEST_TRUE = 30  # examples of a class in a window, for its figures to be scored
 FAR, HARMLESS, HARMFUL = 0.5, 0.03, 0.1  # an out-of-domain share; what a shift costs
 TITLES = {
     WEAK: "The nine families",

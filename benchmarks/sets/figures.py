@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from benchmarks.cases import interval_score
+from benchmarks.cases import FEWEST_TRUE, interval_score
 from benchmarks.common import table
 from benchmarks.sets.cases import Case
 from lingdrift.estimate.evidence import Labelled
@@ -15,7 +15,6 @@ from lingdrift.examples.targets import Span
 from lingdrift.stats.ranking import auc
 from lingdrift.stats.sums import summed
 
-FEWEST_TRUE = 30  # items of a class in a window, for its figures to be scored
 Figures = list[tuple[str, float]]  # a name may come several times
 
 
