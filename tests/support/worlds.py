@@ -30,11 +30,13 @@ def world(
     threshold=None,
     unseen=0.0,
     abroad=False,
+    vocabulary=0.0,
     sharpness=None,
 ):
     """A calibrated model and three judges that see the class through noise, some of it shared.
 
     `unseen` examples are of no class, though they resemble one. `threshold` is on the last class.
+    `vocabulary` moves that drift score alone.
     """
     random = np.random.default_rng(seed)
     looks, stranger = random.choice(classes, n, p=mix), random.random(n) < unseen
@@ -45,6 +47,7 @@ def world(
     judged = {name: judges * truth + shared + random.normal(0, 1.2, (n, classes)) for name in names}
     judged["novelty"] = 1 - random.random((n, 1)) ** np.where(stranger | abroad, 7, 1)[:, None]
     drifts = {name: random.normal(1.0 * abroad, 1, n) for name in DIMENSIONS}
+    drifts["vocabulary"] += vocabulary
     evidence = Evidence(drifts, looks, p.max(1), p, judged, [f"c{index}" for index in range(classes)])
     return decided(Labelled(evidence, looks, np.where(stranger, OTHER_CLASS, looks)), p, threshold)
 
@@ -92,17 +95,21 @@ class World(Traffic):
     def rows(self, count, **change):
         return world(next(self._seeds), count, **self.shape | change)
 
-    def send(self, monitor, count, segment=None, **change):
-        return self.record(monitor, self.rows(count, **change), segment)
+    def send(self, monitor, count, segment=None, *, text=None, truth=None, **change):
+        """`truth` is the accuracy, where that is not what the evidence says."""
+        rows = self.rows(count, **change)
+        if truth is not None:
+            rows = replace(rows, correct=np.array([self.random.random() < truth for _ in range(count)], float))
+        return self.record(monitor, rows, segment, text=text)
 
-    def record(self, monitor, rows, segment=None, weight=1.0, metadata=()):
+    def record(self, monitor, rows, segment=None, weight=1.0, metadata=(), text=None):
         batch, evidence, metadata = [], rows.evidence, iter(metadata)
         for terms, chosen, right in zip(
             monitor.profile.reader.terms(evidence), evidence.predicted, rows.correct, strict=True
         ):
             number, p = next(self._numbers), P_CORRECT.read(terms)
             example = Example(
-                id=str(number), text=f"Text {number}.", prediction=evidence.classes[chosen], segment=segment
+                id=str(number), text=text or f"Text {number}.", prediction=evidence.classes[chosen], segment=segment
             )
             example.metadata = next(metadata, None)
             self.right[example.id] = bool(right)
